@@ -1,0 +1,1 @@
+"""The model: from YAML files to Kubernetes objects, with no Pulumi and no cluster."""

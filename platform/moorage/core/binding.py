@@ -1,0 +1,50 @@
+"""What a provider gives one consumer."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from moorage.core import names
+from moorage.core.models import Args
+from moorage.core.network import Peer
+
+
+class Variable(NamedTuple):
+    """A literal `value`, or the `key` of a `secret`."""
+
+    name: str
+    value: str = ""
+    secret: str = ""
+    key: str = ""
+    # Already carries the name of what it is about, so the prefix rule leaves it alone.
+    qualified: bool = False
+
+
+class Binding(Args):
+    provider: str
+    # A consumer with several bindings of one family gets their variables prefixed.
+    family: str = ""
+    variables: tuple[Variable, ...]
+    # Changes when the values behind the Secret do, which rolls the consumer's pods.
+    revision: str = ""
+    endpoint: Peer | None = None
+    # The consumer's own `env` may set these variables instead.
+    overridable: bool = False
+
+
+def from_secret(secret: str, keys: Mapping[str, str]) -> tuple[Variable, ...]:
+    """`keys` maps each variable to its key in the Secret."""
+    return tuple(Variable(name, secret=secret, key=key) for name, key in keys.items())
+
+
+def given_variables(bindings: Sequence[Binding]) -> Iterator[tuple[Variable, Binding]]:
+    """Every variable under its final name, with where it comes from."""
+    families = Counter(binding.family for binding in bindings)
+    for binding in bindings:
+        prefixed = binding.family and families[binding.family] > 1
+        for variable in binding.variables:
+            if prefixed and not variable.qualified:
+                variable = variable._replace(
+                    name=f"{names.variable_prefix(binding.provider)}_{variable.name}"
+                )
+            yield variable, binding

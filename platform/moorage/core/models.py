@@ -1,0 +1,121 @@
+"""The two bases of every model: `Spec` for what files say, `Args` for what builders take."""
+
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, ClassVar, Self, Union, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from moorage.core import quantity
+from moorage.core.scalars import Cores, Size
+
+Json = dict[str, Any]
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        strict=True,
+        alias_generator=to_camel,
+        defer_build=True,
+    )
+
+    # Keys that get a message of their own, not "unknown key".
+    refused_keys: ClassVar[dict[str, str]] = {}
+    # Sections where a bare `key:` is an error, because reading it as empty would lift a restriction.
+    needs_value: ClassVar[frozenset[str]] = frozenset()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_sections_are_absent(cls, data: object) -> object:
+        if data is None:
+            return {}
+        if not isinstance(data, dict) or None not in data.values():
+            return data
+        sections = _sections(cls)
+        return {
+            key: NO_VALUE if value is None else value
+            for key, value in data.items()
+            if value is not None or key not in sections
+        }
+
+    def overlaid(self, other: "Spec") -> Self:
+        """This spec, with each of its keys that `other` sets taken from there."""
+        shared = other.model_fields_set & type(self).model_fields.keys()
+        return self.model_copy(update={key: getattr(other, key) for key in shared}) if shared else self
+
+
+class Args(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class _NoValue:
+    """Stands for a bare `key:`. No field accepts it, not even an optional one."""
+
+
+NO_VALUE = _NoValue()
+
+
+def not_supported(*keys: str) -> dict[str, str]:
+    return dict.fromkeys(keys, "is not supported yet; remove it")
+
+
+def bare_type(annotation: Any) -> Any:
+    """`annotation` without its validators, and without `| None`."""
+    origin = get_origin(annotation)
+    if origin is Annotated:
+        return bare_type(get_args(annotation)[0])
+    if origin in (Union, UnionType):
+        return bare_type(next(arg for arg in get_args(annotation) if arg is not NoneType))
+    return annotation
+
+
+def is_spec(annotation: Any) -> bool:
+    return isinstance(annotation, type) and issubclass(annotation, Spec)
+
+
+@cache
+def _sections(model: type[Spec]) -> frozenset[str]:
+    types = {field.alias or name: bare_type(field.annotation) for name, field in model.model_fields.items()}
+    sections = {key for key, bare in types.items() if get_origin(bare) in (dict, list) or is_spec(bare)}
+    return frozenset(sections - model.needs_value)
+
+
+class Compute(Spec):
+    """An amount of CPU and memory."""
+
+    cpu: Cores | None = Field(None, description="Cores, like 250m or 2.")
+    memory: Size | None = Field(None, description="Like 256Mi.")
+
+
+class Resources(Spec):
+    """Kubernetes requests and limits."""
+
+    requests: Compute = Field(Compute(), description="What is set aside for each replica.")
+    limits: Compute = Field(Compute(), description="The most that each replica may use.")
+
+    @model_validator(mode="after")
+    def _requests_fit_limits(self) -> Self:
+        for key in ("cpu", "memory"):
+            request, limit = getattr(self.requests, key), getattr(self.limits, key)
+            if request and limit and quantity.amount(request) > quantity.amount(limit):
+                raise ValueError(
+                    f"the {key} request {request} is above the limit {limit}; lower it or raise the limit"
+                )
+        return self
+
+    def requested(self, key: str) -> str | None:
+        """Kubernetes takes the limit when there is no request."""
+        value: str | None = getattr(self.requests, key) or getattr(self.limits, key)
+        return value
+
+    def body(self) -> Json:
+        return {key: values for key, values in self.model_dump(exclude_none=True).items() if values}
+
+
+def sized(cpu: str, memory: str, memory_limit: str) -> Resources:
+    return Resources.model_validate(
+        {"requests": {"cpu": cpu, "memory": memory}, "limits": {"memory": memory_limit}}
+    )

@@ -1,0 +1,78 @@
+"""The naming grammar. Everything here is stored in clusters or in state, so none of it may change."""
+
+import hashlib
+import json
+import re
+
+SYSTEM = "moorage.dev/system"
+ENVIRONMENT = "moorage.dev/environment"
+CLUSTER = "moorage.dev/cluster"
+OWNER = "moorage.dev/owner"
+COMPONENT = "moorage.dev/component"
+RESOURCE = "moorage.dev/resource"
+PROTECTED = "moorage.dev/protected"
+POLICY = "moorage.dev/policy"
+
+RECORD = "moorage.dev/record"
+CHECKSUM = "moorage.dev/checksum"
+REGISTRIES = "moorage.dev/registries"
+
+NAMESPACE_NAME = "kubernetes.io/metadata.name"
+
+LABEL_LIMIT = 63
+DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
+
+
+def namespace_of(system: str, environment: str) -> str:
+    return f"{system}-{environment}"
+
+
+def resource_name(system: str, resource: str) -> str:
+    return f"{system}-{resource}"
+
+
+def app_secret(name: str) -> str:
+    return f"{name}-app"
+
+
+def service_host(service: str, namespace: str) -> str:
+    return f"{service}.{namespace}.svc"
+
+
+def variable_prefix(name: str) -> str:
+    return name.upper().replace("-", "_")
+
+
+def is_hostname(text: str) -> bool:
+    labels = text.split(".")
+    well_formed = all(len(label) <= LABEL_LIMIT and DNS_LABEL.fullmatch(label) for label in labels)
+    # A last label of digits would be an IP address.
+    return well_formed and len(text) <= 253 and not labels[-1].isdigit()
+
+
+def fill(template: str, **values: str) -> str:
+    """Fills {placeholders}. Unlike str.format, it gives no other syntax a meaning."""
+    for name, value in values.items():
+        template = template.replace(f"{{{name}}}", value)
+    return template
+
+
+def checksum(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def qualified_image(image: str) -> str:
+    """With the registry that a container runtime would assume: nginx is docker.io/library/nginx."""
+    first, slash, _ = image.partition("/")
+    if not slash:
+        return f"docker.io/library/{image}"
+    return image if "." in first or ":" in first or first == "localhost" else f"docker.io/{image}"
+
+
+def image_repository(image: str) -> str:
+    return re.sub(r"(:[^/:@]+)?(@.*)?$", "", qualified_image(image), count=1)
+
+
+def is_under(repository: str, prefix: str) -> bool:
+    """By whole names, so that ghcr.io/acme does not cover ghcr.io/acme-evil."""
+    return f"{repository}/".startswith(f"{prefix.rstrip('/')}/")

@@ -1,0 +1,81 @@
+"""Who may talk to a part's pods, and the NetworkPolicy that says so."""
+
+from collections.abc import Mapping, Sequence
+
+from moorage.core import names
+from moorage.core.models import Args, Json
+from moorage.core.objects import Object, manifest, present
+
+
+class Peer(Args):
+    """The other end of a connection. With no namespace labels, it is in the part's own namespace."""
+
+    pods: dict[str, str] = {}
+    namespaces: dict[str, str] = {}
+    # In any namespace that is no system's, for an operator whose namespace is not known.
+    outside_systems: bool = False
+    cidr: str | None = None
+    ports: tuple[int, ...] = ()
+
+    def on(self, *ports: int) -> "Peer":
+        return self if self.ports else self.model_copy(update={"ports": ports})
+
+    def body(self) -> Json:
+        if self.cidr:
+            return {"ipBlock": {"cidr": self.cidr}}
+        pods = present(matchLabels=self.pods)
+        if self.outside_systems:
+            absent = {"key": names.SYSTEM, "operator": "DoesNotExist"}
+            return {"namespaceSelector": {"matchExpressions": [absent]}, "podSelector": pods}
+        if self.namespaces:
+            return present(namespaceSelector={"matchLabels": self.namespaces}, podSelector=pods)
+        return {"podSelector": pods}
+
+
+def component_peer(component: str) -> Peer:
+    return Peer(pods={names.COMPONENT: component})
+
+
+def system_peer(system: str, environment: str, component: str | None) -> Peer:
+    """By labels, because a namespace's name does not say where the system's name ends."""
+    return Peer(
+        namespaces={names.SYSTEM: system, names.ENVIRONMENT: environment},
+        pods={names.COMPONENT: component} if component else {},
+    )
+
+
+_CLUSTER_DNS = {
+    "to": [Peer(namespaces={names.NAMESPACE_NAME: "kube-system"}).body()],
+    "ports": [{"protocol": protocol, "port": 53} for protocol in ("UDP", "TCP")],
+}
+
+
+def network_policy(
+    name: str, pods: Mapping[str, str], ingress: Sequence[Peer], egress: Sequence[Peer] | None = None
+) -> list[Object]:
+    """Nothing, when it would add nothing to the namespace's default. `egress=None` leaves egress open."""
+    if not ingress and egress is None:
+        return []
+    spec = {
+        "podSelector": {"matchLabels": dict(pods)},
+        "policyTypes": ["Ingress"] if egress is None else ["Ingress", "Egress"],
+        **present(ingress=_rules("from", ingress)),
+    }
+    if egress is not None:
+        spec["egress"] = [_CLUSTER_DNS, *_rules("to", egress)]
+    return [Object(manifest("networking.k8s.io/v1", "NetworkPolicy", name, spec=spec))]
+
+
+def _rules(direction: str, peers: Sequence[Peer]) -> list[Json]:
+    """One rule for each set of ports, in an order that does not depend on the registry's."""
+    by_ports: dict[tuple[int, ...], dict[str, Json]] = {}
+    for peer in peers:
+        body = peer.body()
+        by_ports.setdefault(tuple(sorted(set(peer.ports))), {})[repr(body)] = body
+    return [
+        {
+            direction: [bodies[key] for key in sorted(bodies)],
+            **present(ports=[{"protocol": "TCP", "port": port} for port in ports]),
+        }
+        for ports, bodies in sorted(by_ports.items())
+    ]

@@ -1,0 +1,113 @@
+"""One Kubernetes object, with what Pulumi needs to know about it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from moorage.core.models import Json
+
+PASSWORD_LENGTH = 32
+
+_AWAITED = frozenset({"Deployment", "StatefulSet"})
+# The provider would wait for these too, but what they wait on is a workload's pods, or nothing.
+_NEVER_AWAITED = frozenset({"Service", "ServiceAccount", "ResourceQuota"})
+
+
+@dataclass(frozen=True, slots=True)
+class Password:
+    """A slot for a generated password. Its value exists only in the engine."""
+
+    slot: str
+    rotation: int = 0
+    length: int = PASSWORD_LENGTH
+
+    @property
+    def key(self) -> str:
+        return f"{self.slot}/{self.rotation}"
+
+    @property
+    def previous(self) -> "Password | None":
+        """Kept, unprotected, for one more rotation: Pulumi cannot drop a protected resource in one step."""
+        return replace(self, rotation=self.rotation - 1) if self.rotation else None
+
+
+# Joined, the pieces give one value of a Secret.
+SecretValue = tuple[str | Password, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Object:
+    body: Json
+    # Deleting it would lose data, or the way to reach data.
+    protected: bool = False
+    # Once it is no longer declared, it is left in the cluster.
+    retained: bool = False
+    # Objects of the same part that must exist first, by `key`.
+    after: tuple[str, ...] = ()
+    secret_values: Mapping[str, SecretValue] = field(default_factory=dict)
+    # The status condition that means ready, for kinds that the provider does not know.
+    ready_when: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return str(self.body["kind"])
+
+    @property
+    def name(self) -> str:
+        return str(self.body["metadata"]["name"])
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+    @property
+    def passwords(self) -> list[Password]:
+        pieces = (piece for value in self.secret_values.values() for piece in value)
+        return list(dict.fromkeys(piece for piece in pieces if isinstance(piece, Password)))
+
+
+def generations(objects: Iterable[Object]) -> dict[Password, bool]:
+    """Every password that the objects keep in state, with whether it is protected."""
+    kept: dict[Password, bool] = {}
+    for built in objects:
+        for password in built.passwords:
+            kept[password] = built.protected
+            if password.previous:
+                kept[password.previous] = False
+    return kept
+
+
+def as_applied(built: Object, wait_seconds: int) -> Json:
+    """The body, with the annotation that tells Pulumi's provider whether and for what to wait."""
+    if built.kind in _NEVER_AWAITED or (built.kind in _AWAITED and not wait_seconds):
+        note = {"pulumi.com/skipAwait": "true"}
+    elif built.ready_when and wait_seconds:
+        note = {"pulumi.com/waitFor": f"condition={built.ready_when}"}
+    else:
+        return built.body
+    metadata = built.body["metadata"]
+    return {
+        **built.body,
+        "metadata": {**metadata, "annotations": {**metadata.get("annotations", {}), **note}},
+    }
+
+
+def manifest(api_version: str, kind: str, name: str, **fields: Any) -> Json:
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
+
+
+def present(**fields: Any) -> Json:
+    """The fields that hold something. Zero and False do."""
+    return {key: value for key, value in fields.items() if value not in (None, "", [], {})}
+
+
+def secret(name: str, values: Mapping[str, SecretValue], *, protected: bool, type_: str = "Opaque") -> Object:
+    return Object(manifest("v1", "Secret", name, type=type_), protected=protected, secret_values=values)
+
+
+def service(
+    name: str, selector: Mapping[str, str], ports: Mapping[str, tuple[int, int]], **spec: Any
+) -> Object:
+    """`ports` maps each port's name to its number on the Service and on the pod."""
+    listed = [{"name": label, "port": port, "targetPort": target} for label, (port, target) in ports.items()]
+    return Object(manifest("v1", "Service", name, spec={**spec, "selector": dict(selector), "ports": listed}))

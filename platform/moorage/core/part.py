@@ -1,0 +1,172 @@
+"""A Part is one thing in one environment; its PartType knows everything about things of that sort."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+
+from moorage.core import names
+from moorage.core.binding import Binding
+from moorage.core.models import Args, Json, Resources
+from moorage.core.objects import Object
+from moorage.core.scalars import Name
+
+# The version of the record that objects carry. Raise it only with a migration in guard/deployed.py.
+RECORD_FORMAT = 1
+
+
+class PartArgs(Args):
+    namespace: Name
+    # What its objects are called. A component that is given none uses its own name.
+    name: Name = ""
+    labels: dict[str, str] = {}
+    # False lifts the protection of its data: the first of the two steps that delete it.
+    protect: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Footprint:
+    """What a part asks of the cluster."""
+
+    replicas: int
+    resources: Resources
+    image: str
+    storage: str | None = None
+
+
+class Requests(NamedTuple):
+    replicas: int
+    # For each replica: its containers' `resources`, and its volumes' sizes.
+    compute: list[Json]
+    volumes: list[str]
+
+
+class Transition(NamedTuple):
+    """A change that is not simply applied. `key` is the registry key that it is about."""
+
+    key: str
+    message: str
+    # What `policy.yaml` can authorise; `refused` cannot be, and `notice` needs nothing.
+    verdict: Literal["refused", "deletion", "rollback", "notice"] = "refused"
+
+
+A = TypeVar("A", bound=PartArgs)
+
+
+class PartType(ABC, Generic[A]):
+    name: ClassVar[str]
+    # The label that carries the part's name, and that selects its pods.
+    label: ClassVar[str | None] = names.RESOURCE
+
+    @abstractmethod
+    def build(self, args: A) -> list[Object]:
+        """The part's objects, its main one first. `objects` adds their namespace and labels."""
+
+    @abstractmethod
+    def claims(self, args: A) -> Iterable[tuple[str, str]]:
+        """The kind and name of each object, including those that an operator derives from ours."""
+
+    def holds_data(self, args: A) -> bool:
+        return False
+
+    def facts(self, args: A) -> Json:
+        """What `transition` will need to know later. It is stored on the main object."""
+        return {}
+
+    def transition(self, old: Json, args: A) -> Iterable[Transition]:
+        """Judges `args` against the facts of the part as it is deployed."""
+        return ()
+
+    def footprint(self, args: A) -> Footprint | None:
+        return None
+
+    def requests_of(self, body: Json) -> Requests | None:
+        """What one of its objects asks of the cluster. Read from the object, so that it works on state too."""
+        if body.get("kind") not in ("Deployment", "StatefulSet"):
+            return None
+        spec = body["spec"]
+        claims = [
+            claim["spec"]["resources"]["requests"]["storage"]
+            for claim in spec.get("volumeClaimTemplates", [])
+        ]
+        containers = spec["template"]["spec"]["containers"]
+        return Requests(
+            int(spec.get("replicas", 1)), [one.get("resources", {}) for one in containers], claims
+        )
+
+    def operators(self, args: A) -> tuple[str, ...]:
+        return ()
+
+    def store_paths(self, args: A) -> list[str]:
+        """The entries of the secret store that it reads."""
+        return []
+
+    def offer(self, args: A, consumer: str) -> Binding:
+        raise TypeError(f"a {self.name} gives its consumers nothing")
+
+    def selector(self, args: A) -> dict[str, str]:
+        return {self.label: args.labels.get(self.label, args.name)} if self.label else {}
+
+    def labels(self, args: A) -> dict[str, str]:
+        return {**args.labels, **self.selector(args)}
+
+    def record(self, args: A) -> Json:
+        facts = self.facts(args)
+        return facts and {"format": RECORD_FORMAT, "data": self.holds_data(args), **facts}
+
+    def objects(self, args: A) -> list[Object]:
+        objects = [self._placed(built, args) for built in self.build(args)]
+        if record := self.record(args):
+            objects[0].body["metadata"].setdefault("annotations", {})[names.RECORD] = json.dumps(record)
+        return objects
+
+    def _placed(self, built: Object, args: A) -> Object:
+        metadata = built.body["metadata"]
+        if built.kind != "Namespace":
+            metadata["namespace"] = args.namespace
+        metadata["labels"] = {**self.labels(args), **metadata.get("labels", {})}
+        if not built.protected:
+            return built
+        if not args.protect:
+            return replace(built, protected=False)
+        metadata["labels"][names.PROTECTED] = "true"
+        return built
+
+
+class PartId(NamedTuple):
+    system: str
+    environment: str
+    type: str
+    name: str
+
+    def __str__(self) -> str:
+        place = f"{self.system}/{self.environment}"
+        return f"{self.type} {self.name} of {place}" if self.name else f"environment {place}"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    id: PartId
+    type: PartType[Any]
+    args: PartArgs
+    # Parts of the same environment that must be ready first.
+    after: tuple[PartId, ...] = ()
+
+    def objects(self) -> list[Object]:
+        return self.type.objects(self.args)
+
+    @property
+    def holds_data(self) -> bool:
+        return self.type.holds_data(self.args)
+
+
+def rotation_step(old: Mapping[str, Any], rotation: int) -> Iterable[Transition]:
+    """Only the password before the current one is unprotected, so the counter moves by one."""
+    deployed = old.get("rotation", 0)
+    if rotation not in (deployed, deployed + 1):
+        yield Transition(
+            "rotation",
+            f"the rotation counter goes from {deployed} to {rotation}, but may only rise by one; "
+            f"write {deployed + 1} for a new password, or {deployed} to keep the present one",
+        )

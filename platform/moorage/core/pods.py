@@ -1,0 +1,48 @@
+"""What all of our pods have in common."""
+
+import re
+from collections.abc import Sequence
+
+from moorage.core.binding import Variable
+from moorage.core.models import Json
+from moorage.core.objects import present
+
+
+def hardened_pod(user: int, pull_secrets: Sequence[str]) -> Json:
+    """Meets the `restricted` Pod Security Standard."""
+    return {
+        "automountServiceAccountToken": False,
+        # Service links would inject variables such as REDIS_PORT=tcp://... over ours.
+        "enableServiceLinks": False,
+        "securityContext": {
+            "runAsNonRoot": True,
+            "runAsUser": user,
+            "runAsGroup": user,
+            "fsGroup": user,
+            "fsGroupChangePolicy": "OnRootMismatch",
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        **present(imagePullSecrets=[{"name": name} for name in pull_secrets]),
+    }
+
+
+def hardened_container() -> Json:
+    return {
+        "allowPrivilegeEscalation": False,
+        "readOnlyRootFilesystem": True,
+        "capabilities": {"drop": ["ALL"]},
+    }
+
+
+def env_entry(variable: Variable) -> Json:
+    if variable.secret:
+        return {
+            "name": variable.name,
+            "valueFrom": {"secretKeyRef": {"name": variable.secret, "key": variable.key}},
+        }
+    return {"name": variable.name, **present(value=variable.value)}
+
+
+def literal(text: str) -> str:
+    """Escapes `text` for the kubelet, which expands $(NAME) and turns $$ into $."""
+    return re.sub(r"\$(?=[$(])", "$$", text)

@@ -1,0 +1,89 @@
+"""What is wrong, where, and what to do about it."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning"]
+
+_LISTED_CHOICES = 12
+_SHOWN_LENGTH = 80
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """An error with a `system` holds that system; one without stops the whole run."""
+
+    file: str
+    line: int
+    column: int
+    system: str | None
+    path: str
+    severity: Severity
+    message: str
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity == "error"
+
+    def __str__(self) -> str:
+        warning = "" if self.is_error else "warning"
+        fields = (f"{self.file}:{self.line}:{self.column}", warning, self.system, self.path, self.message)
+        return printable(": ".join(field for field in fields if field))
+
+
+class MoorageError(Exception):
+    """A failure that is the user's to fix. Its text says how, and it is shown with no traceback."""
+
+
+class InvalidFiles(MoorageError):
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = in_order(problems)
+        super().__init__("\n".join(str(problem) for problem in self.problems))
+
+
+def in_order(problems: Iterable[Problem]) -> list[Problem]:
+    """Sorted by position. A mistake that several environments share is listed once."""
+    return sorted(dict.fromkeys(problems), key=lambda problem: (problem.file, problem.line, problem.column))
+
+
+def errors(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if problem.is_error]
+
+
+def printable(text: str) -> str:
+    """Escapes control characters, so that users' text cannot forge a line or drive a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def shown(value: object) -> str:
+    """A user's value, as a message names it."""
+    if value is None:
+        return "nothing"
+    if isinstance(value, dict):
+        return "a map"
+    if isinstance(value, list | tuple):
+        return "a list"
+    text = str(value)
+    return f"'{text if len(text) <= _SHOWN_LENGTH else text[:_SHOWN_LENGTH] + '...'}'"
+
+
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    by_lower = {choice.lower(): choice for choice in choices}
+    matches = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
+    return by_lower[matches[0]] if matches else None
+
+
+def remedy(word: str, choices: Iterable[str], otherwise: str = "") -> str:
+    """The way out of an unknown name: the nearest known one, else the known ones and `otherwise`."""
+    known = list(choices)
+    if match := closest(word, known):
+        return f"did you mean '{match}'?"
+    listed = ", ".join(known[:_LISTED_CHOICES]) + (", ..." if len(known) > _LISTED_CHOICES else "")
+    ways = [f"use one of: {listed}" if known else "", otherwise]
+    return ", or ".join(way for way in ways if way) or "remove it"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

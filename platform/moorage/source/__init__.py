@@ -1,0 +1,1 @@
+"""Reading YAML, and pointing at places in it."""

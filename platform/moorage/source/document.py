@@ -1,0 +1,129 @@
+"""A parsed file, and places in it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import yaml
+
+from moorage.core.problems import Problem, Severity
+from moorage.source.files import Files, Unreadable
+from moorage.source.parse import BadYaml, Loader, Path, decode, parse
+
+
+@dataclass
+class Document:
+    file: str
+    text: str = ""
+    data: Any = None
+    exists: bool = True
+    # Why there is no data, when the file could not be read or parsed.
+    failure: BadYaml | None = None
+    duplicates: list[BadYaml] = field(default_factory=list)
+
+    @cached_property
+    def nodes(self) -> yaml.Node | None:
+        """Positions cost memory, so they are worked out only for a file that needs them."""
+        if self.data is None:
+            return None
+        return next((node for node in yaml.compose_all(self.text, Loader) if node.value), None)
+
+
+def read_document(files: Files, path: str) -> Document:
+    try:
+        return parse_document(path, files.read(path))
+    except Unreadable as error:
+        return Document(path, failure=BadYaml(1, 1, f"the path {error}"))
+
+
+def parse_document(path: str, raw: bytes | None) -> Document:
+    document = Document(path, exists=raw is not None)
+    try:
+        document.text = decode(raw or b"")
+        document.data, document.duplicates = parse(document.text)
+    except BadYaml as error:
+        document.failure = error
+    return document
+
+
+@dataclass(frozen=True, slots=True)
+class Where:
+    """A key path in a document. Problems found there are added to `found`."""
+
+    document: Document
+    found: list[Problem]
+    system: str | None = None
+    # The start of the path that messages leave out, such as an entry's place in the registry.
+    base: Path = ()
+    path: Path = ()
+
+    def at(self, *keys: str | int) -> "Where":
+        return Where(self.document, self.found, self.system, self.base, self.path + keys)
+
+    def entry(self, system: str | None) -> "Where":
+        return replace(self, system=system, base=self.base + self.path, path=())
+
+    def for_system(self, system: str) -> "Where":
+        return replace(self, system=system)
+
+    def error(self, message: str, *, on_key: bool = False) -> None:
+        self.report("error", message, on_key=on_key)
+
+    def warn(self, message: str, *, on_key: bool = False) -> None:
+        self.report("warning", message, on_key=on_key)
+
+    def report(self, severity: Severity, message: str, *, on_key: bool = False) -> None:
+        self.found.append(self.problem(message, severity, on_key=on_key))
+
+    def problem(self, message: str, severity: Severity = "error", *, on_key: bool = False) -> Problem:
+        line, column, path = self._locate(on_key)
+        return Problem(self.document.file, line, column, self.system, _dotted(path), severity, message)
+
+    def report_yaml(self, error: BadYaml) -> None:
+        path = _dotted(error.path[len(self.base) :])
+        self.found.append(
+            Problem(self.document.file, error.line, error.column, self.system, path, "error", error.message)
+        )
+
+    def report_unparsed(self) -> bool:
+        """Reports what was wrong with the YAML itself. True if there is no data to go on with."""
+        for error in [self.document.failure] if self.document.failure else self.document.duplicates:
+            self.report_yaml(error)
+        return self.document.failure is not None
+
+    def _locate(self, on_key: bool) -> tuple[int, int, Path]:
+        """The position of the path, or of its nearest parent that is written down."""
+        node, key_node = self.document.nodes, None
+        path: list[str | int] = []
+        lost = False
+        for key in self.base + self.path:
+            if isinstance(key, int) and not lost and not isinstance(node, yaml.SequenceNode):
+                continue  # A single value that stands for a list of one.
+            path.append(key)
+            child = None if lost else _child(node, key)
+            if child is None:
+                lost = True
+            else:
+                key_node, node = child
+        if node is None:
+            return 1, 1, tuple(path[len(self.base) :])
+        has_own_text = isinstance(node, yaml.ScalarNode) and node.value != ""
+        mark = (node if key_node is None or (has_own_text and not on_key) else key_node).start_mark
+        return mark.line + 1, mark.column + 1, tuple(path[len(self.base) :])
+
+
+def _child(node: yaml.Node | None, key: str | int) -> tuple[yaml.Node | None, yaml.Node] | None:
+    if isinstance(node, yaml.SequenceNode) and isinstance(key, int) and key < len(node.value):
+        return None, node.value[key]
+    if not isinstance(node, yaml.MappingNode):
+        return None
+    for key_node, value in node.value:
+        if key_node.value == key:
+            return key_node, value
+    merged = next((value for key_node, value in node.value if key_node.value == "<<"), None)
+    sources = merged.value if isinstance(merged, yaml.SequenceNode) else [merged]
+    return next(filter(None, (_child(source, key) for source in sources)), None)
+
+
+def _dotted(path: Path) -> str:
+    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).removeprefix(".")

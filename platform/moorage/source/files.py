@@ -1,0 +1,101 @@
+"""Where a repository's files come from: the disk, a git revision or memory."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+
+MAX_FILE_BYTES = 4 * 2**20
+
+_OUTSIDE = "leads outside the repository; keep the file inside it"
+
+
+class Unreadable(Exception):
+    """Its text continues a sentence that starts with the file's name."""
+
+
+class Files(ABC):
+    """Paths are relative to the repository's root, with forward slashes."""
+
+    @abstractmethod
+    def read(self, path: str) -> bytes | None:
+        """At most one byte more than the size limit, or None when there is no such file."""
+
+    @abstractmethod
+    def glob(self, pattern: str) -> list[str]: ...
+
+
+def inside(path: str) -> str:
+    """`path` in normal form. Raises Unreadable if it names a place outside the repository."""
+    posix = PurePosixPath(path.replace("\\", "/"))
+    if posix.is_absolute() or ".." in posix.parts or re.match(r"[A-Za-z]:|~", path):
+        raise Unreadable(_OUTSIDE)
+    return str(posix)
+
+
+def _glob_pattern(pattern: str) -> re.Pattern[str]:
+    """As in a shell: `*` and `?` stay within a name and skip hidden ones, and `**/` crosses folders."""
+    wildcards = {"**/": r"(?:[^./][^/]*/)*", "*": "[^/]*", "?": "[^/]"}
+    regex = ""
+    for piece in filter(None, re.split(r"(\*\*/|\*|\?)", pattern)):
+        starts_name = not regex or regex.endswith(("/", "/)*"))
+        hidden = r"(?!\.)" if starts_name and piece in ("*", "?") else ""
+        regex += hidden + wildcards.get(piece, re.escape(piece))
+    return re.compile(regex)
+
+
+class DiskFiles(Files):
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+
+    def read(self, path: str) -> bytes | None:
+        try:
+            target = (self.root / inside(path)).resolve()
+            if not target.is_relative_to(self.root):
+                raise Unreadable(_OUTSIDE)
+            if not target.exists():
+                return None
+            if not target.is_file():
+                raise Unreadable("is not a file; name a YAML file, or a glob such as systems/*.yaml")
+            with target.open("rb") as file:
+                return file.read(MAX_FILE_BYTES + 1)
+        except (OSError, RuntimeError, ValueError) as error:
+            raise Unreadable(f"cannot be read ({error}); check its permissions and links") from None
+
+    def glob(self, pattern: str) -> list[str]:
+        pattern = inside(pattern)
+        parts = pattern.split("/")
+        fixed = next((index for index, part in enumerate(parts) if re.search(r"[*?]", part)), len(parts))
+        search = "**/*" if "**" in pattern else "/".join("*" * (len(parts) - fixed)) or "*"
+        found = self.root.joinpath(*parts[:fixed]).glob(search)
+        paths = (path.relative_to(self.root).as_posix() for path in found if not path.is_dir())
+        return sorted(filter(_glob_pattern(pattern).fullmatch, paths))
+
+
+class MemoryFiles(Files):
+    def __init__(self, contents: Mapping[str, bytes]) -> None:
+        self.contents = contents
+
+    def read(self, path: str) -> bytes | None:
+        return self.contents.get(inside(path))
+
+    def glob(self, pattern: str) -> list[str]:
+        return sorted(filter(_glob_pattern(inside(pattern)).fullmatch, self.contents))
+
+
+class EditedFiles(Files):
+    """`base` as it would be after `edits`, so that an edit can be checked before it is written."""
+
+    def __init__(self, base: Files, edits: Mapping[str, str | None]) -> None:
+        self.base = base
+        self.removed = {path for path, text in edits.items() if text is None}
+        self.written = MemoryFiles({path: text.encode() for path, text in edits.items() if text is not None})
+
+    def read(self, path: str) -> bytes | None:
+        if path in self.removed:
+            return None
+        written = self.written.read(path)
+        return self.base.read(path) if written is None else written
+
+    def glob(self, pattern: str) -> list[str]:
+        return sorted({*self.base.glob(pattern), *self.written.glob(pattern)} - self.removed)

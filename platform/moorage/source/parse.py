@@ -1,0 +1,216 @@
+"""YAML text to plain data. Scalars stay as they were typed; a bare `key:` is None."""
+
+import codecs
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from moorage.source.files import MAX_FILE_BYTES
+
+Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+Path = tuple[str | int, ...]
+
+MAX_DEPTH = 32
+MAX_ALIASED_VALUES = 200_000
+
+_NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+_NUMBER_OR_FLAG = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?|true|false")
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+class Bare(str):
+    """An unquoted number or boolean, which `typed` converts where no schema says what it is."""
+
+
+class BadYaml(Exception):
+    def __init__(self, line: int, column: int, message: str, path: Path = ()) -> None:
+        super().__init__(message)
+        self.line, self.column, self.message, self.path = line, column, message, path
+
+
+def typed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [typed(item) for item in value]
+    if not isinstance(value, Bare):
+        return value
+    if value in ("true", "false"):
+        return value == "true"
+    return float(value) if "." in value else int(value)
+
+
+def decode(raw: bytes) -> str:
+    if len(raw) > MAX_FILE_BYTES:
+        raise BadYaml(
+            1, 1, f"the file is larger than {MAX_FILE_BYTES >> 20} MiB; split it into one for each system"
+        )
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if raw.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and b"\0" in raw[:2]:
+        encoding = "utf-16-le" if raw[0] else "utf-16-be"
+    try:
+        return raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        column = error.start - raw.rfind(b"\n", 0, error.start)
+        raise BadYaml(line, column, "the file is not UTF-8 or UTF-16; save it as UTF-8") from None
+
+
+def parse(text: str) -> tuple[Any, list[BadYaml]]:
+    """The data, and its duplicate keys: those spoil one entry, not the whole file."""
+    builder = _Builder()
+    try:
+        for event in yaml.parse(text, Loader):
+            builder.take(event)
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(text, error) from None
+    except yaml.reader.ReaderError as error:
+        before = text[: max(text.find(chr(error.character)), 0)]
+        message = f"the control character U+{error.character:04X} is not allowed; delete it"
+        raise BadYaml(before.count("\n") + 1, len(before) - before.rfind("\n"), message) from None
+    return builder.root, builder.duplicates
+
+
+@dataclass(slots=True)
+class _Open:
+    """A map or list that is still being read."""
+
+    value: Any
+    anchor: str | None
+    key: str | None = None
+    lines: dict[str, int] = field(default_factory=dict)
+    size: int = 1
+    height: int = 1
+
+
+class _Builder:
+    """Works on events, so that a limit stops it before a hostile file has cost time or memory."""
+
+    def __init__(self) -> None:
+        self.root: Any = None
+        self.duplicates: list[BadYaml] = []
+        self._open: list[_Open] = []
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._aliased = 0
+
+    def take(self, event: Any) -> None:
+        kind = type(event)
+        if kind is yaml.ScalarEvent:
+            self._scalar(event)
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            self._refuse_tag(event)
+            self._refuse_depth(event, 1)
+            self._open.append(_Open({} if kind is yaml.MappingStartEvent else [], event.anchor))
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            done = self._open.pop()
+            value = self._merged(event, done.value) if "<<" in done.lines else done.value
+            self._add(event, value, done.anchor, done.size, done.height)
+        elif kind is yaml.AliasEvent:
+            self._alias(event)
+
+    def _scalar(self, event: Any) -> None:
+        value = event.value
+        top = self._open[-1] if self._open else None
+        is_key = top is not None and top.key is None and type(top.value) is dict
+        if event.tag:
+            self._refuse_tag(event)
+        elif not event.style and not is_key:
+            if value in _NULLS:
+                value = None
+            elif _NUMBER_OR_FLAG.fullmatch(value):
+                value = Bare(value)
+        self._add(event, value, event.anchor, 1 + len(event.value) // 64, 0)
+
+    def _alias(self, event: Any) -> None:
+        if event.anchor not in self._anchors:
+            raise _at(
+                event, f"*{event.anchor} has no finished anchor; define &{event.anchor} above, or quote it"
+            )
+        value, size, height = self._anchors[event.anchor]
+        self._aliased += size
+        if self._aliased > MAX_ALIASED_VALUES:
+            raise _at(event, f"aliases expand to more than {MAX_ALIASED_VALUES:,} values; use fewer of them")
+        self._refuse_depth(event, height)
+        self._add(event, value, None, size, height)
+
+    def _add(self, event: Any, value: Any, anchor: str | None, size: int, height: int) -> None:
+        if anchor:
+            self._anchors[anchor] = (value, size, height)
+        if not self._open:
+            if value is not None and self.root is not None:
+                raise _at(event, "the file holds a second YAML document; give each its own file")
+            self.root = self.root if value is None else value
+            return
+        top = self._open[-1]
+        top.size += size
+        top.height = max(top.height, height + 1)
+        if type(top.value) is list:
+            top.value.append(value)
+        elif top.key is None:
+            self._key(event, top, value)
+        else:
+            top.value.setdefault(top.key, value)
+            top.key = None
+
+    def _key(self, event: Any, top: _Open, key: Any) -> None:
+        if not isinstance(key, str):
+            raise _at(event, "a key must be plain text; put quotes round a value that starts with '{' or '['")
+        top.key = key
+        if key not in top.lines:
+            top.lines[key] = event.start_mark.line + 1
+            return
+        duplicate = _at(
+            event, f"the key '{key}' is already set on line {top.lines[key]}; keep one of the two"
+        )
+        duplicate.path = tuple(len(level.value) if level.key is None else level.key for level in self._open)
+        self.duplicates.append(duplicate)
+
+    @staticmethod
+    def _merged(event: Any, own: dict[str, Any]) -> dict[str, Any]:
+        sources = own.pop("<<")
+        merged: dict[str, Any] = {}
+        for source in sources if isinstance(sources, list) else [sources]:
+            if not isinstance(source, dict):
+                raise _at(
+                    event, "'<<' in the map that ends here merges only maps; point it at a map's anchor"
+                )
+            merged |= {key: value for key, value in source.items() if key not in merged}
+        return merged | own
+
+    def _refuse_depth(self, event: Any, height: int) -> None:
+        if len(self._open) + height > MAX_DEPTH:
+            raise _at(event, f"values are nested more than {MAX_DEPTH} deep; flatten them")
+
+    @staticmethod
+    def _refuse_tag(event: Any) -> None:
+        if event.tag and event.tag.removeprefix("tag:yaml.org,2002:") not in ("str", "map", "seq"):
+            raise _at(
+                event,
+                f"the tag {event.tag} is not supported; remove it, or quote a value that starts with '!'",
+            )
+
+
+def _at(event: Any, message: str) -> BadYaml:
+    return BadYaml(event.start_mark.line + 1, event.start_mark.column + 1, message)
+
+
+def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> BadYaml:
+    mark = error.problem_mark
+    line, column = (mark.line, mark.column) if mark else (0, 0)
+    source = "".join(text.splitlines()[line : line + 1])
+    if tab := re.match(r"[ -]*\t", source):
+        return BadYaml(line + 1, tab.end(), "a tab is used for indentation; indent with spaces")
+    if conflict := re.search(r"^<{7} ", text, re.MULTILINE):
+        line = text.count("\n", 0, conflict.start())
+        return BadYaml(line + 1, 1, "the file has an unresolved merge conflict; resolve it")
+    advice = "check the indentation, and put quotes round a value that holds ': ', '#', '{' or '*'"
+    if error.context_mark and error.context_mark.line != line:
+        advice += f" (the part being read starts on line {error.context_mark.line + 1})"
+    return BadYaml(line + 1, column + 1, f"this is not valid YAML ({error.problem}); {advice}")
