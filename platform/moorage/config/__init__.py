@@ -1,0 +1,1 @@
+"""The files that are not registry entries: clusters, policy and pins."""

@@ -1,0 +1,117 @@
+"""The operators that a cluster can have, and the charts that Moorage installs them from."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from moorage.core.models import Json
+
+_KEEP = {"helm.sh/resource-policy": "keep"}
+_GATEWAY_API = "gateway.networking.k8s.io"
+_NAME = "app.kubernetes.io/name"
+
+
+@dataclass(frozen=True)
+class Chart:
+    chart: str
+    version: str
+    repository: str | None = None
+    values: Json = field(default_factory=dict)
+
+
+class CustomKind(NamedTuple):
+    group: str
+    version: str
+    kind: str
+    plural: str
+    # It stands in systems' namespaces; the others are the platform's.
+    for_systems: bool = True
+    namespaced: bool = True
+
+    @property
+    def definition(self) -> str:
+        return f"{self.plural}.{self.group}"
+
+
+@dataclass(frozen=True)
+class Operator:
+    # Where it is installed by convention. No system may take this name.
+    namespace: str | None = None
+    # None for an operator that can only be `provided`.
+    chart: Chart | None = None
+    # The pods that call into systems' namespaces, which network policy must admit.
+    pod_labels: dict[str, str] = field(default_factory=dict)
+    # The kinds of it that Moorage writes.
+    kinds: tuple[CustomKind, ...] = ()
+
+
+OPERATORS: dict[str, Operator] = {
+    "cloudnative-pg": Operator(
+        "cnpg-system",
+        Chart("cloudnative-pg", "0.29.0", "https://cloudnative-pg.github.io/charts"),
+        pod_labels={_NAME: "cloudnative-pg"},
+        kinds=(CustomKind("postgresql.cnpg.io", "v1", "Cluster", "clusters"),),
+    ),
+    "nack": Operator(
+        "nack-system",
+        Chart(
+            "nack",
+            "0.34.0",
+            "https://nats-io.github.io/k8s/helm/charts/",
+            {"jetstream": {"controlLoop": True}},
+        ),
+        pod_labels={"app": "nack"},
+        kinds=tuple(
+            CustomKind("jetstream.nats.io", "v1beta2", kind, f"{kind.lower()}s")
+            for kind in ("Account", "Stream", "Consumer")
+        ),
+    ),
+    "external-secrets": Operator(
+        "external-secrets",
+        Chart(
+            "external-secrets",
+            "2.9.0",
+            "https://charts.external-secrets.io",
+            {"crds": {"annotations": _KEEP}},
+        ),
+        kinds=(CustomKind("external-secrets.io", "v1", "ExternalSecret", "externalsecrets"),),
+    ),
+    "cert-manager": Operator(
+        "cert-manager",
+        Chart("oci://quay.io/jetstack/charts/cert-manager", "v1.21.1", values={"crds": {"enabled": True}}),
+        kinds=tuple(
+            CustomKind("cert-manager.io", "v1", kind, f"{kind.lower()}s", for_systems=False)
+            for kind in ("Certificate", "Issuer")
+        ),
+    ),
+    # Its chart brings the Gateway API's definitions too.
+    "envoy-gateway": Operator(
+        "envoy-gateway-system",
+        Chart("oci://docker.io/envoyproxy/gateway-helm", "v1.9.0"),
+    ),
+    "gateway-api": Operator(
+        kinds=(
+            CustomKind(_GATEWAY_API, "v1", "HTTPRoute", "httproutes"),
+            CustomKind(_GATEWAY_API, "v1", "Gateway", "gateways", for_systems=False),
+            CustomKind(
+                _GATEWAY_API, "v1", "GatewayClass", "gatewayclasses", for_systems=False, namespaced=False
+            ),
+        )
+    ),
+    "argo-rollouts": Operator("argo-rollouts"),
+    "barman-cloud": Operator(),
+    "grafana-operator": Operator("grafana-operator"),
+    "k6-operator": Operator("k6-operator"),
+    "keda": Operator("keda"),
+    "keycloak": Operator(),
+    "kyverno": Operator("kyverno"),
+    "metrics-server": Operator(),
+    "mongodb-community": Operator(),
+    "prometheus-operator": Operator("monitoring"),
+    "rabbitmq-cluster": Operator("rabbitmq-system"),
+    "rabbitmq-topology": Operator("rabbitmq-system"),
+    "seaweedfs": Operator("seaweedfs-operator"),
+    "sloth": Operator("monitoring"),
+    "velero": Operator("velero"),
+}
+
+CUSTOM_KINDS = [kind for operator in OPERATORS.values() for kind in operator.kinds]

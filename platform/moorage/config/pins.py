@@ -1,0 +1,59 @@
+"""pins/<system>/<env>.yaml: the image version of each component."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from moorage.core.models import Spec
+from moorage.core.problems import Problem, shown
+from moorage.core.scalars import matching
+from moorage.source.document import Where, read_document
+from moorage.source.files import Files
+from moorage.source.validate import validate
+
+
+class Pin(Spec):
+    """One component's version, under its name in `pins/<system>/<env>.yaml`."""
+
+    tag: Annotated[
+        str, matching(r"[A-Za-z0-9_][-A-Za-z0-9_.]{0,127}", "an image tag", "write it like 1.4.0")
+    ] = Field(description="The image's tag.")
+    digest: (
+        Annotated[
+            str, matching(r"sha256:[0-9a-f]{64}", "a digest", "write sha256: and 64 lower-case hex digits")
+        ]
+        | None
+    ) = Field(None, description="The image's digest, which then decides what runs.")
+
+    def on(self, repository: str) -> str:
+        return f"{repository}:{self.tag}" + (f"@{self.digest}" if self.digest else "")
+
+
+@dataclass(frozen=True)
+class Pins:
+    by_component: dict[str, Pin]
+    where: Where
+
+
+def pins_file(system: str, environment: str) -> str:
+    return f"pins/{system}/{environment}.yaml"
+
+
+def load_pins(files: Files, system: str, environment: str, found: list[Problem]) -> Pins:
+    document = read_document(files, pins_file(system, environment))
+    where = Where(document, found, system)
+    if where.report_unparsed() or document.data is None:
+        return Pins({}, where)
+    if not isinstance(document.data, dict):
+        where.error(
+            f"found {shown(document.data)}, but expected a map; write lines like `api: {{tag: 1.4.0}}`"
+        )
+        return Pins({}, where)
+    pins = {}
+    for component, data in document.data.items():
+        if isinstance(data, str):
+            where.at(component).error(f"found {shown(data)}, but expected a map; write {{tag: {data}}}")
+        elif pin := validate(Pin, data, where.at(component)):
+            pins[component] = pin
+    return Pins(pins, where)

@@ -1,0 +1,235 @@
+"""policy.yaml: the platform team's rules for the whole fleet."""
+
+import datetime
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from moorage.config.cluster import NonEmpty, Tier
+from moorage.core.models import NO_VALUE, Resources, Spec, sized
+from moorage.core.problems import Problem, remedy, shown
+from moorage.core.scalars import (
+    Cores,
+    Counter,
+    Date,
+    EnvironmentName,
+    Flag,
+    Hostname,
+    LabelValue,
+    Name,
+    Size,
+    Text,
+    matching,
+    template,
+)
+from moorage.source.document import Where, read_document
+from moorage.source.files import Files
+from moorage.source.validate import validate, without_anchor_holders
+
+POLICY_FILE = "policy.yaml"
+PROJECT_FILE = "Pulumi.yaml"
+# In Pulumi.yaml's config. It makes a lost policy.yaml an error, where it would otherwise lift every rule.
+REQUIRED_KEY = "moorage:requirePolicy"
+
+BUILT_IN_PROFILE = sized(cpu="50m", memory="128Mi", memory_limit="512Mi")
+
+_UNRESTRICTED = BeforeValidator(lambda value: None if value == "any" else value)
+_NOT_BARE = BeforeValidator(lambda value: NO_VALUE if value is None else value)
+
+
+def _prefix_fault(text: str) -> str | None:
+    return (
+        None if text.endswith(("-", "/", "_", ".")) else "could match a longer name; end it with '-' or '/'"
+    )
+
+
+ImagePrefix = Annotated[
+    str, matching(r"[a-z0-9][-a-z0-9._:/]*", "the start of an image's name", "write it like ghcr.io/acme/")
+]
+PathPrefix = Annotated[str, template("system", "env", check=_prefix_fault)]
+
+
+class OwnerSpec(Spec):
+    """A team that may own systems."""
+
+    group: (
+        Annotated[
+            str, matching(r"(?!system:)\S(.*\S)?", "a team's group", "name one from your identity provider")
+        ]
+        | None
+    ) = Field(None, description="Its Kubernetes group. Default: the owner's name.")
+
+
+class Ceilings(Spec):
+    """The most that one replica, or one part, may ask for."""
+
+    replicas: Counter | None = Field(None, description="Replicas of one part.")
+    cpu: Cores | None = Field(None, description="The request or limit of one replica.")
+    memory: Size | None = Field(None, description="The request or limit of one replica.")
+    storage: Size | None = Field(None, description="The size of one volume.")
+
+
+class Quota(Spec):
+    """The most that one environment of one system may request. It becomes a ResourceQuota."""
+
+    pods: Counter | None = Field(None, description="Pods.")
+    cpu: Cores | None = Field(None, description="CPU requests.")
+    memory: Size | None = Field(None, description="Memory requests.")
+    storage: Size | None = Field(None, description="Volume sizes.")
+
+
+class TierSpec(Spec):
+    """Limits for the clusters of one tier."""
+
+    needs_value = frozenset({"ceilings", "quota"})
+
+    ceilings: Ceilings = Field(Ceilings(), description="Limits for each part.")
+    quota: Quota = Field(Quota(), description="Limits for each environment.")
+
+
+class Grants(Spec):
+    """What one system may do that others may not."""
+
+    policy_off: Flag = Field(False, description="May set `policy: off` on an upper cluster.")
+    secret_paths: list[NonEmpty] = Field(
+        [], description="More store entries to read; a final `*` matches any end."
+    )
+    shared_hosts: list[Hostname] = Field(
+        [], description="Hosts that it shares, by path, with the other systems that list them."
+    )
+
+    def covers_secret(self, path: str) -> bool:
+        return any(
+            path.startswith(own[:-1]) if own.endswith("*") else path == own for own in self.secret_paths
+        )
+
+
+class Deletion(Spec):
+    """Authorises deleting data. Leave out `resource` for a whole environment, and both for a whole system."""
+
+    system: Name = Field(description="The system.")
+    environment: EnvironmentName | None = Field(None, description="The environment. Default: all.")
+    resource: Name | None = Field(None, description="A resource or a generated secret. Default: all.")
+    expires: Date = Field(description="The last day, in UTC, on which it holds.")
+
+
+class Rollback(Spec):
+    """Authorises going back to an older version, after an upgrade that failed."""
+
+    system: Name = Field(description="The system.")
+    environment: EnvironmentName = Field(description="The environment.")
+    resource: Name = Field(description="The resource.")
+    version: Text = Field(description="The version to go back to.")
+    expires: Date = Field(description="The last day, in UTC, on which it holds.")
+
+
+class Policy(Spec):
+    """`policy.yaml`."""
+
+    needs_value = frozenset({"owners", "registries", "domains", "secretPaths", "tiers"})
+
+    owners: Annotated[dict[LabelValue, OwnerSpec] | None, _UNRESTRICTED] = Field(
+        None, description="The teams that may own systems, or `any`."
+    )
+    registries: Annotated[list[ImagePrefix] | None, _UNRESTRICTED] = Field(
+        None, description="Where every system's images may come from, or `any`."
+    )
+    extra_registries: list[ImagePrefix] = Field(
+        [], description="More, for systems that list them in `registries`."
+    )
+    domains: Annotated[list[Hostname] | None, _UNRESTRICTED] = Field(
+        None, description="Hosts must be in these domains or their cluster's, or `any`."
+    )
+    secret_paths: list[PathPrefix] = Field(
+        ["{system}-{env}-", "{system}/"],
+        description="Where a system's own entries in the secret store start.",
+    )
+    profiles: dict[Name, Resources] = Field({}, description="Sizes that components select with `profile`.")
+    default_profile: Name | None = Field(
+        None, description="For components that select none. Default: 50m and 128Mi, limited to 512Mi."
+    )
+    tiers: dict[Tier, Annotated[TierSpec, _NOT_BARE]] = Field({}, description="Limits, by tier.")
+    systems: dict[Name, Grants] = Field({}, description="Exceptions, by system.")
+    max_removals: Counter = Field(
+        2, description="How many systems one run may take down without `deletions`."
+    )
+    deletions: list[Deletion] = Field([], description="Data that may be deleted.")
+    rollbacks: list[Rollback] = Field([], description="Versions that may be lowered.")
+
+    def tier(self, tier: Tier) -> TierSpec:
+        return self.tiers.get(tier, _NO_LIMITS)
+
+    def grants(self, system: str) -> Grants:
+        return self.systems.get(system, _NO_GRANTS)
+
+    def group_of(self, owner: str) -> str:
+        listed = (self.owners or {}).get(owner)
+        return (listed and listed.group) or owner
+
+    def allows_deleting(
+        self, system: str, environment: str, resource: str | None, today: datetime.date
+    ) -> bool:
+        """`resource=None` asks about the whole environment."""
+        return any(
+            deletion.system == system
+            and deletion.environment in (None, environment)
+            and deletion.resource in (None, resource)
+            and today <= deletion.expires
+            for deletion in self.deletions
+        )
+
+    def restricting_keys(self) -> list[str]:
+        """The keys that are in force, and whose mere loss would lift a restriction."""
+        lists = {
+            "domains": self.domains,
+            "owners": self.owners,
+            "registries": self.registries,
+            "tiers": self.tiers or None,
+        }
+        return [key for key, value in lists.items() if value is not None]
+
+
+_NO_LIMITS = TierSpec()
+_NO_GRANTS = Grants()
+
+
+def load_policy(files: Files, found: list[Problem], today: datetime.date) -> tuple[Policy, Where]:
+    document = read_document(files, POLICY_FILE)
+    where = Where(document, found)
+    if where.report_unparsed():
+        return Policy(), where
+    if not document.exists:
+        if _is_required(files):
+            where.error(f"the file is missing, and {PROJECT_FILE} requires it; restore it")
+        return Policy(), where
+    if document.data is None:
+        where.error("the file is empty; restore it, or write {} to have no rules of your own")
+    policy = validate(Policy, without_anchor_holders(document.data), where) or Policy()
+    _check(policy, where, today)
+    return policy, where
+
+
+def _is_required(files: Files) -> bool:
+    project = read_document(files, PROJECT_FILE).data
+    config = project.get("config") if isinstance(project, dict) else None
+    return isinstance(config, dict) and config.get(REQUIRED_KEY, "false") != "false"
+
+
+def _check(policy: Policy, where: Where, today: datetime.date) -> None:
+    if policy.default_profile and policy.default_profile not in policy.profiles:
+        advice = remedy(policy.default_profile, policy.profiles, "add it under profiles")
+        where.at("defaultProfile").error(f"unknown profile {shown(policy.default_profile)}; {advice}")
+    for index, prefix in enumerate(policy.secret_paths):
+        if "{system}" not in prefix:
+            where.at("secretPaths", index).error(
+                f"{shown(prefix)} would be every system's; put {{system}} in it, "
+                "or grant it under systems.NAME.secretPaths"
+            )
+    expiries = {
+        "deletions": [deletion.expires for deletion in policy.deletions],
+        "rollbacks": [rollback.expires for rollback in policy.rollbacks],
+    }
+    for key, dates in expiries.items():
+        for index, expires in enumerate(dates):
+            if expires < today:
+                where.at(key, index, "expires").warn(f"this expired on {expires}; remove the entry")

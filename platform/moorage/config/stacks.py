@@ -1,0 +1,128 @@
+"""Finds the fleet's clusters: one for each Pulumi.<stack>.yaml."""
+
+from dataclasses import dataclass
+
+from moorage.config.cluster import ClusterSpec
+from moorage.config.operators import OPERATORS
+from moorage.core import names
+from moorage.core.problems import Problem, remedy, shown
+from moorage.source.document import Document, Where, read_document
+from moorage.source.files import Files
+from moorage.source.validate import validate
+
+CONFIG_KEY = "moorage:cluster"
+# This stack manages repositories, not a cluster.
+GITHUB_STACK = "github"
+STACK_NAME_LIMIT = 40
+
+
+@dataclass(frozen=True)
+class Cluster:
+    name: str
+    spec: ClusterSpec
+    where: Where
+
+    @property
+    def file(self) -> str:
+        return stack_file(self.name)
+
+
+def stack_file(stack: str) -> str:
+    return f"Pulumi.{stack}.yaml"
+
+
+def stack_name_fault(name: str) -> str | None:
+    if names.DNS_LABEL.fullmatch(name) and len(name) <= STACK_NAME_LIMIT:
+        return None
+    return f"{shown(name)} cannot name a cluster; use up to {STACK_NAME_LIMIT} lower-case letters, digits and '-'"
+
+
+def load_clusters(files: Files, found: list[Problem]) -> dict[str, Cluster]:
+    stacks = [path.removeprefix("Pulumi.").removesuffix(".yaml") for path in files.glob(stack_file("*"))]
+    stacks = [stack for stack in stacks if stack != GITHUB_STACK]
+    if not stacks:
+        Where(Document(stack_file("dev")), found).error(
+            "no cluster is described here; run `moorage cluster add dev --context CONTEXT --tier dev`"
+        )
+    clusters = [cluster for stack in stacks if (cluster := _load(files, stack, found))]
+    _check_placements(clusters)
+    return {cluster.name: cluster for cluster in clusters}
+
+
+def unknown_stack(stack: str, clusters: dict[str, Cluster]) -> str:
+    advice = remedy(stack, clusters, f"run `moorage cluster add {stack} --context CONTEXT --tier TIER`")
+    return f"there is no {stack_file(stack)}, so no cluster is called {shown(stack)}; {advice}"
+
+
+def _load(files: Files, stack: str, found: list[Problem]) -> Cluster | None:
+    document = read_document(files, stack_file(stack))
+    root = Where(document, found)
+    if root.report_unparsed():
+        return None
+    if fault := stack_name_fault(stack):
+        root.error(fault)
+    config = document.data.get("config") if isinstance(document.data, dict) else None
+    config = config if isinstance(config, dict) else {}
+    where = root.at("config", CONFIG_KEY)
+    for key in config:
+        if key.startswith("moorage:") and key != CONFIG_KEY:
+            root.at("config", key).error(
+                f"unknown key {shown(key)}; {remedy(key, [CONFIG_KEY])}", on_key=True
+            )
+    if config.get(CONFIG_KEY) is None:
+        where.error("the cluster is not described; add this key with its tier, context and environments")
+        return None
+    spec = validate(ClusterSpec, config[CONFIG_KEY], where)
+    if spec is None:
+        return None
+    _check_operators(spec, where)
+    _check_gateway(spec, where)
+    return Cluster(stack, spec, where)
+
+
+def _check_operators(spec: ClusterSpec, where: Where) -> None:
+    installed = {name for name, operator in spec.operators.items() if operator.mode == "install"}
+    for name in installed:
+        comes_with_envoy = name == "gateway-api" and "envoy-gateway" in installed
+        if OPERATORS[name].chart is None and not comes_with_envoy:
+            where.at("operators", name).error(
+                f"Moorage has no chart for {name}; install it yourself and write provided"
+            )
+    for name in spec.charts.keys() - installed:
+        where.at("charts", name).warn(f"{name} is not installed by Moorage, so this has no effect; remove it")
+    for index, secret in enumerate(spec.image_pull_secrets):
+        if secret.path and not (spec.secret_store and "external-secrets" in spec.operators):
+            where.at("imagePullSecrets", index, "path").error(
+                "reading it needs a store; set secretStore, and add external-secrets to operators"
+            )
+
+
+def _check_gateway(spec: ClusterSpec, where: Where) -> None:
+    gateway = spec.gateway
+    if gateway is None:
+        return
+    if not gateway.install:
+        for field, key in (("class_name", "className"), ("issuer", "issuer")):
+            if field in gateway.model_fields_set:
+                where.at("gateway", key).error(
+                    "this is only for a Gateway that Moorage creates; add install: true"
+                )
+        return
+    install = where.at("gateway", "install")
+    if spec.domain is None:
+        install.error("the Gateway's certificate needs the cluster's domain; set domain")
+    for name in ("cert-manager", *(() if gateway.class_name else ("envoy-gateway",))):
+        if name not in spec.operators:
+            install.error(f"creating the Gateway needs {name}; add `{name}: install` to operators")
+
+
+def _check_placements(clusters: list[Cluster]) -> None:
+    homes: dict[str, Cluster] = {}
+    for cluster in clusters:
+        for index, environment in enumerate(cluster.spec.environments):
+            home = homes.setdefault(environment, cluster)
+            if home is not cluster:
+                cluster.where.at("environments", index).error(
+                    f"{shown(environment)} is also listed in {home.file}; list it on one cluster only, "
+                    "and let entries choose another with `cluster:`"
+                )

@@ -1,0 +1,159 @@
+"""What a resource type must say about itself."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from pydantic import Field
+
+from moorage.config.cluster import ClusterSpec
+from moorage.core import names
+from moorage.core.models import Json, Spec
+from moorage.core.network import Peer
+from moorage.core.part import PartArgs, PartType, Transition, rotation_step
+from moorage.core.scalars import Counter, Flag
+from moorage.kinds import remote
+from moorage.kinds.remote import Remote, RemoteSpec
+from moorage.source.document import Where
+
+
+class ResourceSettings(Spec):
+    """The keys that a resource and each of its instances take."""
+
+    external: Flag = Field(
+        False, description="It lives outside the cluster; its credentials are in the store."
+    )
+    remote: RemoteSpec = Field(RemoteSpec(), description="Where in the store. Needs `external: true`.")
+    rotation: Counter = Field(
+        0, description="Raise it by one for new passwords; its clients restart with them."
+    )
+
+
+class ResourceArgs(PartArgs):
+    # Set for a resource outside the cluster: only its Secret is made, from this entry.
+    remote: Remote | None = None
+    rotation: Counter = 0
+    # Replaces the image that goes with its version.
+    image: str | None = None
+    image_pull_secrets: tuple[str, ...] = ()
+    storage_class: str | None = None
+    # Who may connect. With nobody listed, it gets no NetworkPolicy.
+    clients: tuple[Peer, ...] = ()
+    # The operator's pods, which a NetworkPolicy must admit too. Default: found by their usual labels.
+    operator: Peer | None = None
+
+    @property
+    def revision(self) -> str:
+        return self.remote.revision(self.rotation) if self.remote else str(self.rotation)
+
+
+class Consumer(NamedTuple):
+    """A component that runs in the environment and uses the resource."""
+
+    name: str
+    # The events APIs that the resource carries for it.
+    provides: tuple[str, ...] = ()
+    consumes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """Where one instance of a resource runs."""
+
+    system: str
+    cluster: ClusterSpec
+    consumers: tuple[Consumer, ...]
+    # The values of ResourceArgs, for the type's own args to start from.
+    common: Json
+
+
+R = TypeVar("R", bound=ResourceArgs)
+S = TypeVar("S", bound=ResourceSettings)
+
+
+class Kind(PartType[R], Generic[R, S]):
+    # The model of an instance; a resource's adds `type` and `instances`.
+    settings: type[S]
+    args: type[R]
+    # Names that users try for it, with why they are not its name.
+    aliases: ClassVar[dict[str, str]] = {}
+    # The operator that runs it in a cluster.
+    operator: ClassVar[str | None] = None
+    # Definitions whose deletion would delete its data.
+    data_crds: ClassVar[tuple[str, ...]] = ()
+    # Keys that size an in-cluster server, and mean nothing for an external one.
+    sizing_keys: ClassVar[frozenset[str]] = frozenset()
+    # Components use it through their events APIs, each with credentials of its own.
+    carries_events: ClassVar[bool] = False
+    # The longest name from which Kubernetes, or its operator, can derive the others.
+    name_limit: ClassVar[int] = names.LABEL_LIMIT
+
+    @abstractmethod
+    def default_image(self, args: R) -> str: ...
+
+    def image(self, args: R) -> str:
+        return args.image or self.default_image(args)
+
+    def resolve(self, settings: S, site: Site) -> R:
+        """By default, each key that is set becomes the argument of the same name."""
+        own = (
+            settings.model_fields_set
+            & self.settings.model_fields.keys() - ResourceSettings.model_fields.keys()
+        )
+        return self.args(**site.common, **{key: getattr(settings, key) for key in own}, **self.derived(site))
+
+    def derived(self, site: Site) -> Json:
+        """Arguments that follow from where it runs, not from its keys."""
+        return {}
+
+    def unused_keys(self, settings: S) -> dict[str, str]:
+        """The keys that would have no effect with these settings, each with why."""
+        if not settings.external:
+            return {"remote": "needs external: true; add that, or remove remote"}
+        reason = (
+            f"has no effect on an external {self.name}, which its provider sizes and configures; remove it"
+        )
+        return dict.fromkeys(self.sizing_keys, reason)
+
+    def notes(self, args: R, where: Where) -> None:
+        """Warns of what the team must do by hand."""
+
+    def store_paths(self, args: R) -> list[str]:
+        return [args.remote.path] if args.remote else []
+
+    def operators(self, args: R) -> tuple[str, ...]:
+        if args.remote:
+            return (remote.OPERATOR,)
+        return (self.operator,) if self.operator else ()
+
+    def holds_data(self, args: R) -> bool:
+        return args.remote is None
+
+    def facts(self, args: R) -> Json:
+        return {"external": True} if args.remote else {"rotation": args.rotation, **self.server_facts(args)}
+
+    def server_facts(self, args: R) -> Json:
+        return {}
+
+    def transition(self, old: Json, args: R) -> Iterable[Transition]:
+        if old.get("external") and not args.remote:
+            yield Transition(
+                "external",
+                f"an external {self.name} cannot become an in-cluster one, which would start empty behind the same "
+                "Secret; add the new one under another name, copy the data, then move its users over",
+            )
+        elif args.remote and old.get("data"):
+            yield Transition(
+                "external", "making it external deletes the in-cluster server and its data", "deletion"
+            )
+        elif not args.remote:
+            yield from rotation_step(old, args.rotation)
+            yield from self.server_transition(old, args)
+
+    def server_transition(self, old: Json, args: R) -> Iterable[Transition]:
+        return ()
+
+
+AnyKind = Kind[Any, Any]
+Kinds = dict[str, AnyKind]

@@ -1,0 +1,195 @@
+"""`type: broker`: NATS with JetStream."""
+
+from collections.abc import Iterable
+
+from moorage.config.operators import OPERATORS
+from moorage.core import names
+from moorage.core.binding import Binding, Variable, from_secret
+from moorage.core.models import Json
+from moorage.core.network import Peer, network_policy
+from moorage.core.objects import Object, Password, SecretValue, secret
+from moorage.core.part import Footprint, Transition
+from moorage.kinds import stateful
+from moorage.kinds.base import Kind, Site
+from moorage.kinds.broker.config import ADMIN, ROUTE_PASSWORD_KEY
+from moorage.kinds.broker.server import server_objects
+from moorage.kinds.broker.spec import (
+    CLIENT_PORT,
+    IMAGES,
+    ROUTE_PORT,
+    BrokerArgs,
+    BrokerSettings,
+    BrokerUser,
+    inbox_prefix,
+)
+from moorage.kinds.broker.streams import consumer_object_name, nack_objects
+from moorage.kinds.remote import external_secret, external_secret_claims
+from moorage.source.document import Where
+
+__all__ = ["BROKER", "BrokerArgs", "BrokerUser"]
+
+_VARIABLES = {"NATS_URL": "url", "NATS_USER": "user", "NATS_PASSWORD": "password"}
+
+
+class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
+    name = "broker"
+    settings = BrokerSettings
+    args = BrokerArgs
+    aliases = dict.fromkeys(("nats", "jetstream", "queue"), "runs NATS with JetStream")
+    operator = "nack"
+    sizing_keys = frozenset({"replicas", "storage", "resources"})
+    carries_events = True
+    name_limit = stateful.NAME_LIMIT
+
+    def default_image(self, args: BrokerArgs) -> str:
+        return IMAGES[args.version]
+
+    def derived(self, site: Site) -> Json:
+        users = [BrokerUser(**consumer._asdict()) for consumer in site.consumers]
+        return {"system": site.system, "users": users}
+
+    def build(self, args: BrokerArgs) -> list[Object]:
+        if remote := args.remote:
+            return [
+                external_secret(
+                    args.user_secret(user.name), remote.for_component(user.name), _VARIABLES.values()
+                )
+                for user in args.users
+            ]
+        secrets = [_admin_secret(args), *(_user_secret(args, user) for user in args.users)]
+        servers = server_objects(args, self.image(args), self.labels(args), secrets)
+        return [*servers, *secrets, *nack_objects(args, servers[0]), *self._network(args)]
+
+    def offer(self, args: BrokerArgs, consumer: str) -> Binding:
+        user = next((user for user in args.users if user.name == consumer), None)
+        if user is None:
+            raise ValueError(f"the broker {args.name} has no user '{consumer}'; add one to its `users`")
+        own = {"NATS_INBOX_PREFIX": inbox_prefix(consumer)}
+        events: dict[str, str] = {}
+        for api in sorted({*user.provides, *user.consumes}):
+            prefix = f"EVENTS_{names.variable_prefix(api)}"
+            events |= {
+                f"{prefix}_STREAM": args.stream(api),
+                f"{prefix}_SUBJECT_PREFIX": args.subject_prefix(api),
+            }
+            if api in user.consumes:
+                events[f"{prefix}_CONSUMER"] = consumer
+        selector = self.selector(args)
+        return Binding(
+            provider=selector[names.RESOURCE],
+            family=self.name,
+            variables=(
+                *from_secret(args.user_secret(consumer), _VARIABLES),
+                *(Variable(name, value, qualified=True) for name, value in (events | own).items()),
+            ),
+            revision=args.revision,
+            endpoint=None if args.remote else Peer(pods=selector, ports=(CLIENT_PORT,)),
+        )
+
+    def claims(self, args: BrokerArgs) -> Iterable[tuple[str, str]]:
+        secrets = [args.user_secret(user.name) for user in args.users]
+        if args.remote:
+            return [claim for name in secrets for claim in external_secret_claims(name)]
+        return [
+            *(
+                (kind, args.name)
+                for kind in ("StatefulSet", "Service", "ConfigMap", "Account", "NetworkPolicy")
+            ),
+            ("Service", args.headless_service),
+            *(("Secret", name) for name in (args.admin_secret, *secrets)),
+            *(("Stream", args.stream(api)) for api in args.apis),
+            *(
+                ("Consumer", consumer_object_name(args, api, user.name))
+                for user in args.users
+                for api in user.consumes
+            ),
+        ]
+
+    def store_paths(self, args: BrokerArgs) -> list[str]:
+        return [args.remote.for_component(user.name).path for user in args.users] if args.remote else []
+
+    def notes(self, args: BrokerArgs, where: Where) -> None:
+        for api in args.apis if args.remote else ():
+            readers = ", ".join(user.name for user in args.users if api in user.consumes)
+            consumers = (
+                f", with the durable pull consumers {readers} (explicit ack, ack wait 30s)" if readers else ""
+            )
+            where.warn(
+                f"Moorage creates nothing on an external broker; see that it has the stream {args.stream(api)} "
+                f"(subjects {args.subject_prefix(api)}.>, file storage, maximum age 7 days){consumers}"
+            )
+
+    def footprint(self, args: BrokerArgs) -> Footprint | None:
+        return (
+            None if args.remote else Footprint(args.replicas, args.resources, self.image(args), args.storage)
+        )
+
+    def server_facts(self, args: BrokerArgs) -> Json:
+        return {
+            "version": args.version,
+            "replicas": args.replicas,
+            "storage": args.storage,
+            "storageClass": args.storage_class,
+            "streams": _streams(args),
+        }
+
+    def server_transition(self, old: Json, args: BrokerArgs) -> Iterable[Transition]:
+        yield from stateful.downgrade(
+            old["version"], args.version, "NATS may not read a newer version's files"
+        )
+        yield from stateful.volume_transition(old, args, args.storage, old["replicas"])
+        if old["replicas"] != args.replicas:
+            yield Transition(
+                "replicas",
+                f"replicas cannot go from {old['replicas']} to {args.replicas}, because streams do not survive the "
+                "change between one server and a cluster; add a broker of the new size under another name, "
+                "and move the events APIs to it",
+            )
+        yield from _stream_notices(old["streams"], _streams(args))
+
+    def _network(self, args: BrokerArgs) -> list[Object]:
+        if not args.clients:
+            return []
+        operator = args.operator or Peer(pods=OPERATORS["nack"].pod_labels, outside_systems=True)
+        selector = self.selector(args)
+        servers = [Peer(pods=selector, ports=(ROUTE_PORT,))] if args.replicas > 1 else []
+        return network_policy(
+            args.name, selector, [*(peer.on(CLIENT_PORT) for peer in (*args.clients, operator)), *servers]
+        )
+
+
+def _streams(args: BrokerArgs) -> dict[str, list[str]]:
+    return {args.stream(api): [user.name for user in args.users if api in user.consumes] for api in args.apis}
+
+
+def _stream_notices(old: dict[str, list[str]], new: dict[str, list[str]]) -> Iterable[Transition]:
+    for stream, consumers in old.items():
+        gone = [f"consumer {stream} {name}" for name in consumers if name not in new.get(stream, ())]
+        for what in gone if stream in new else [f"stream {stream}"]:
+            sort, _, name = what.partition(" ")
+            message = f"{what} is no longer declared; it and its messages stay on the broker until `nats {sort} rm {name}`"
+            yield Transition("", message, "notice")
+    if len(new) > len(old) > 0:
+        yield Transition(
+            "storage",
+            f"{len(new)} streams now share the volume, not {len(old)}; a stream above its new share drops its oldest "
+            "messages, so check their sizes with `nats stream report` first",
+            "notice",
+        )
+
+
+def _admin_secret(args: BrokerArgs) -> Object:
+    values: dict[str, SecretValue] = {"user": (ADMIN,), "password": (Password("admin", args.rotation),)}
+    if args.replicas > 1:
+        # Servers restart one at a time, and a new route password would split them. So it never rotates.
+        values[ROUTE_PASSWORD_KEY] = (Password("route"),)
+    return secret(args.admin_secret, values, protected=True)
+
+
+def _user_secret(args: BrokerArgs, user: BrokerUser) -> Object:
+    password = Password(f"user.{user.name}", args.rotation)
+    values: dict[str, SecretValue] = {"url": (args.url,), "user": (user.name,), "password": (password,)}
+    return secret(args.user_secret(user.name), values, protected=False)
+
+
+BROKER = BrokerKind()

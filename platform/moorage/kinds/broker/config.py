@@ -1,0 +1,127 @@
+"""nats.conf, and the variables that give it its passwords."""
+
+import json
+from typing import NamedTuple
+
+from moorage.core import names, quantity
+from moorage.core.binding import Variable
+from moorage.core.models import Json
+from moorage.core.pods import env_entry
+from moorage.kinds.broker.spec import (
+    CLIENT_PORT,
+    MONITOR_PORT,
+    ROUTE_PORT,
+    BrokerArgs,
+    BrokerUser,
+    inbox_prefix,
+)
+
+ACCOUNT = "APP"
+# A dot keeps it apart from every component's name.
+ADMIN = "moorage.admin"
+ROUTE_PASSWORD_KEY = "routePassword"
+DATA_DIR = "/data"
+PID_FILE = "/var/run/nats/nats.pid"
+
+
+class _FromEnv(NamedTuple):
+    variable: str
+
+
+def server_config(args: BrokerArgs) -> str:
+    users = [
+        {"user": ADMIN, "password": _FromEnv("ADMIN_PASSWORD")},
+        *(
+            {
+                "user": user.name,
+                "password": _FromEnv(_password_of(user)),
+                "permissions": permissions(args, user),
+            }
+            for user in args.users
+        ),
+    ]
+    config: Json = {
+        "server_name": _FromEnv("SERVER_NAME"),
+        "port": CLIENT_PORT,
+        "http_port": MONITOR_PORT,
+        "pid_file": PID_FILE,
+        "lame_duck_grace_period": "5s",
+        "lame_duck_duration": "30s",
+        # Each stream's own limit keeps the volume from filling. This one only bounds what streams may
+        # reserve, and streams that were removed but kept still count against it.
+        "jetstream": {
+            "store_dir": DATA_DIR,
+            "max_memory_store": 0,
+            "max_file_store": 10 * int(quantity.amount(args.storage)),
+        },
+        "accounts": {ACCOUNT: {"jetstream": "enabled", "users": users}},
+    }
+    if args.replicas > 1:
+        config["cluster"] = {
+            "name": args.name,
+            "port": ROUTE_PORT,
+            "no_advertise": True,
+            "authorization": {"user": "route", "password": _FromEnv("ROUTE_PASSWORD")},
+            "routes": [_FromEnv(f"ROUTE_{index}") for index in range(args.replicas)],
+        }
+    return "".join(f"{key}: {_format(value, '')}\n" for key, value in config.items())
+
+
+def permissions(args: BrokerArgs, user: BrokerUser) -> Json:
+    publish = [f"{args.subject_prefix(api)}.>" for api in sorted(user.provides)]
+    for api in sorted(user.consumes):
+        consumer = f"{args.stream(api)}.{user.name}"
+        publish += [
+            f"$JS.API.CONSUMER.INFO.{consumer}",
+            f"$JS.API.CONSUMER.MSG.NEXT.{consumer}",
+            f"$JS.ACK.{consumer}.*.*.*.*.*",
+            f"$JS.ACK.*.*.{consumer}.*.*.*.*.>",
+        ]
+    return {
+        # To NATS, an empty allow list allows everything.
+        "publish": {"allow": publish} if publish else {"deny": [">"]},
+        "subscribe": {"allow": [f"{inbox_prefix(user.name)}.>"]},
+    }
+
+
+def server_env(args: BrokerArgs) -> list[Json]:
+    """NATS parses a variable's value as config, so a password such as 12kb must reach it in quotes."""
+    secrets = {"ADMIN_PASSWORD": (args.admin_secret, "password")}
+    secrets |= {_password_of(user): (args.user_secret(user.name), "password") for user in args.users}
+    quoted = {"SERVER_NAME": "$(POD_NAME)"}
+    if args.replicas > 1:
+        secrets["ROUTE_PASSWORD"] = (args.admin_secret, ROUTE_PASSWORD_KEY)
+        peers = names.service_host(args.headless_service, args.namespace)
+        for index in range(args.replicas):
+            quoted[f"ROUTE_{index}"] = (
+                f"nats://route:$(RAW_ROUTE_PASSWORD)@{args.name}-{index}.{peers}:{ROUTE_PORT}"
+            )
+    quoted |= {name: f"$(RAW_{name})" for name in secrets}
+    return [
+        {"name": "POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
+        *(
+            env_entry(Variable(f"RAW_{name}", secret=secret, key=key))
+            for name, (secret, key) in secrets.items()
+        ),
+        *({"name": name, "value": f'"{value}"'} for name, value in quoted.items()),
+    ]
+
+
+def _password_of(user: BrokerUser) -> str:
+    return f"PASSWORD_{names.variable_prefix(user.name)}"
+
+
+def _format(value: object, indent: str) -> str:
+    inner = indent + "  "
+    if isinstance(value, _FromEnv):
+        return f"${value.variable}"
+    if isinstance(value, dict):
+        return (
+            "{\n"
+            + "".join(f"{inner}{key}: {_format(item, inner)}\n" for key, item in value.items())
+            + indent
+            + "}"
+        )
+    if isinstance(value, list):
+        return "[\n" + "".join(f"{inner}{_format(item, inner)}\n" for item in value) + indent + "]"
+    return json.dumps(value)

@@ -1,0 +1,65 @@
+"""Streams and consumers, as NACK's objects."""
+
+from typing import Any
+
+from moorage.core import quantity
+from moorage.core.objects import Object, manifest
+from moorage.kinds.broker.spec import BrokerArgs
+
+# The rest of the volume is for indexes, consumers' state and the cluster's log.
+_STREAMS_SHARE_PERCENT = 80
+
+
+def stream_limit(args: BrokerArgs) -> int:
+    """Streams share the volume evenly, so that each drops its oldest messages before the disk is full."""
+    return int(quantity.amount(args.storage)) * _STREAMS_SHARE_PERCENT // 100 // max(len(args.apis), 1)
+
+
+def consumer_object_name(args: BrokerArgs, api: str, user: str) -> str:
+    return f"{args.stream(api)}.{user}"
+
+
+def nack_objects(args: BrokerArgs, server: Object) -> list[Object]:
+    login = {"secret": {"name": args.admin_secret}, "user": "user", "password": "password"}
+    account = _nack("Account", args.name, server, name=args.name, servers=[args.url], user=login)
+    # preventDelete: removing the object leaves the stream or consumer, and its messages, on the server.
+    kept = {"account": args.name, "preventDelete": True}
+    streams = {
+        api: _nack(
+            "Stream",
+            args.stream(api),
+            account,
+            **kept,
+            name=args.stream(api),
+            subjects=[f"{args.subject_prefix(api)}.>"],
+            storage="file",
+            retention="limits",
+            discard="old",
+            maxAge="168h",
+            maxBytes=stream_limit(args),
+            replicas=args.replicas,
+        )
+        for api in args.apis
+    }
+    consumers = [
+        _nack(
+            "Consumer",
+            consumer_object_name(args, api, user.name),
+            streams[api],
+            **kept,
+            streamName=args.stream(api),
+            durableName=user.name,
+            deliverPolicy="all",
+            ackPolicy="explicit",
+            ackWait="30s",
+            maxDeliver=-1,
+        )
+        for user in args.users
+        for api in sorted(user.consumes)
+    ]
+    return [account, *streams.values(), *consumers]
+
+
+def _nack(kind: str, object_name: str, after: Object, /, **spec: Any) -> Object:
+    body = manifest("jetstream.nats.io/v1beta2", kind, object_name, spec=spec)
+    return Object(body, after=(after.key,), ready_when="Ready")

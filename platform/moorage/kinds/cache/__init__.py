@@ -1,0 +1,176 @@
+"""`type: cache`: one Valkey server."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from moorage.core import names, quantity
+from moorage.core.binding import Binding, Variable, from_secret
+from moorage.core.models import Json, Resources, sized
+from moorage.core.network import Peer, network_policy
+from moorage.core.objects import Object, Password, manifest, secret, service
+from moorage.core.part import Footprint, Transition
+from moorage.core.pods import env_entry, hardened_container, hardened_pod
+from moorage.kinds import stateful
+from moorage.kinds.base import Kind
+from moorage.kinds.cache.spec import IMAGES, CacheArgs, CacheSettings
+from moorage.kinds.remote import external_secret, external_secret_claims
+
+__all__ = ["CACHE", "CacheArgs"]
+
+PORT = 6379
+_USER = 999
+_VARIABLES = {"REDIS_URL": "url", "REDIS_HOST": "host", "REDIS_PORT": "port", "REDIS_PASSWORD": "password"}
+# valkey-cli reads this variable, so the probe needs no password on its command line.
+_PASSWORD_VARIABLE = "REDISCLI_AUTH"
+
+
+class CacheKind(Kind[CacheArgs, CacheSettings]):
+    name = "cache"
+    settings = CacheSettings
+    args = CacheArgs
+    aliases = dict.fromkeys(("redis", "valkey"), "runs Valkey and speaks the Redis protocol")
+    sizing_keys = frozenset({"memory", "maxmemory_policy", "persistence", "storage"})
+    name_limit = stateful.NAME_LIMIT
+
+    def default_image(self, args: CacheArgs) -> str:
+        return IMAGES[args.version]
+
+    def unused_keys(self, settings: CacheSettings) -> dict[str, str]:
+        volume = (
+            {}
+            if settings.persistence
+            else {"storage": "needs persistence: true; add that, or remove storage"}
+        )
+        return volume | super().unused_keys(settings)
+
+    def holds_data(self, args: CacheArgs) -> bool:
+        return args.persistence and args.remote is None
+
+    def build(self, args: CacheArgs) -> list[Object]:
+        if args.remote:
+            return [external_secret(names.app_secret(args.name), args.remote, _VARIABLES.values())]
+        credentials, selector = _credentials(args), self.selector(args)
+        return [
+            self._server(args, credentials),
+            credentials,
+            service(args.name, selector, {"valkey": (PORT, PORT)}),
+            *network_policy(args.name, selector, [client.on(PORT) for client in args.clients]),
+        ]
+
+    def offer(self, args: CacheArgs, consumer: str) -> Binding:
+        selector = self.selector(args)
+        return Binding(
+            provider=selector[names.RESOURCE],
+            family=self.name,
+            variables=from_secret(names.app_secret(args.name), _VARIABLES),
+            revision=args.revision,
+            endpoint=None if args.remote else Peer(pods=selector, ports=(PORT,)),
+        )
+
+    def claims(self, args: CacheArgs) -> Iterable[tuple[str, str]]:
+        if args.remote:
+            return external_secret_claims(names.app_secret(args.name))
+        own = ((kind, args.name) for kind in ("StatefulSet", "Service", "NetworkPolicy"))
+        return [*own, ("Secret", names.app_secret(args.name))]
+
+    def footprint(self, args: CacheArgs) -> Footprint | None:
+        storage = args.storage if args.persistence else None
+        return None if args.remote else Footprint(1, _resources(args.memory), self.image(args), storage)
+
+    def server_facts(self, args: CacheArgs) -> Json:
+        volume = {"storage": args.storage, "storageClass": args.storage_class} if args.persistence else {}
+        return {"version": args.version, "memory": args.memory, **volume}
+
+    def server_transition(self, old: Json, args: CacheArgs) -> Iterable[Transition]:
+        if old["data"] and not args.persistence:
+            yield Transition("persistence", "turning persistence off abandons its data", "deletion")
+        elif old["data"]:
+            yield from stateful.downgrade(
+                old["version"], args.version, "Valkey may not read a newer version's file"
+            )
+            yield from stateful.volume_transition(old, args, args.storage, replicas=1)
+        elif args.persistence:
+            yield Transition(
+                "persistence", "turning persistence on replaces the server, which starts empty", "notice"
+            )
+
+    def _server(self, args: CacheArgs, credentials: Object) -> Object:
+        pod = {
+            **hardened_pod(_USER, args.image_pull_secrets),
+            "containers": [self._container(args, credentials)],
+        }
+        spec: Json = {
+            "replicas": 1,
+            "serviceName": args.name,
+            # In order, a pod that is not ready is never replaced, not even by the edit that would mend it.
+            "podManagementPolicy": "Parallel",
+            "selector": {"matchLabels": self.selector(args)},
+            "template": {
+                "metadata": {
+                    "labels": self.labels(args),
+                    "annotations": {names.CHECKSUM: names.checksum(args.revision)},
+                },
+                "spec": pod,
+            },
+        }
+        if args.persistence:
+            spec["volumeClaimTemplates"] = [
+                stateful.claim_template(self.labels(args), args.storage, args.storage_class)
+            ]
+        else:
+            # The image's entrypoint exits unless /data is writable.
+            pod["volumes"] = [{"name": stateful.VOLUME, "emptyDir": {}}]
+        body = manifest("apps/v1", "StatefulSet", args.name, spec=spec)
+        return Object(body, protected=args.persistence, after=(credentials.key,))
+
+    def _container(self, args: CacheArgs, credentials: Object) -> Json:
+        settings = {
+            "port": str(PORT),
+            "dir": "/data",
+            "requirepass": f"$({_PASSWORD_VARIABLE})",
+            "maxmemory": str(int(quantity.amount(args.memory)) * 80 // 100),
+            "maxmemory-policy": args.maxmemory_policy,
+            "save": "",
+            "appendonly": "yes" if args.persistence else "no",
+        }
+        listening = {"tcpSocket": {"port": PORT}}
+        return {
+            "name": "valkey",
+            "image": self.image(args),
+            "args": [
+                "valkey-server",
+                *(word for key, value in settings.items() for word in (f"--{key}", value)),
+            ],
+            "env": [env_entry(Variable(_PASSWORD_VARIABLE, secret=credentials.name, key="password"))],
+            "ports": [{"name": "valkey", "containerPort": PORT}],
+            "resources": _resources(args.memory).body(),
+            # The port is open while the file still loads; PING fails until it has.
+            "readinessProbe": {
+                "exec": {"command": ["valkey-cli", "-e", "-p", str(PORT), "ping"]},
+                "periodSeconds": 5,
+                "timeoutSeconds": 3,
+            },
+            "livenessProbe": {**listening, "initialDelaySeconds": 10, "failureThreshold": 6},
+            "securityContext": hardened_container(),
+            "volumeMounts": [{"name": stateful.VOLUME, "mountPath": "/data"}],
+        }
+
+
+@lru_cache(maxsize=64)
+def _resources(memory: str) -> Resources:
+    return sized(cpu="50m", memory=memory, memory_limit=memory)
+
+
+def _credentials(args: CacheArgs) -> Object:
+    host = names.service_host(args.name, args.namespace)
+    password = Password("password", args.rotation)
+    values = {
+        "url": ("redis://default:", password, f"@{host}:{PORT}/0"),
+        "host": (host,),
+        "port": (str(PORT),),
+        "password": (password,),
+    }
+    return secret(names.app_secret(args.name), values, protected=args.persistence)
+
+
+CACHE = CacheKind()

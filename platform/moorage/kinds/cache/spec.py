@@ -1,0 +1,49 @@
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from moorage.core import quantity
+from moorage.core.scalars import Flag, Size, one_of
+from moorage.kinds.base import ResourceArgs, ResourceSettings
+
+IMAGES = {8: "docker.io/valkey/valkey:8.1.11", 9: "docker.io/valkey/valkey:9.1.5"}
+
+
+def _enough(memory: str) -> str:
+    if quantity.amount(memory) < 64 * quantity.MEBIBYTE:
+        raise ValueError(f"'{memory}' is too little for the server; give it 64Mi or more")
+    return memory
+
+
+Version = Annotated[int, one_of(*IMAGES, what="a supported Valkey major version")]
+Memory = Annotated[Size, AfterValidator(_enough)]
+Eviction = Literal[
+    "allkeys-lru",
+    "allkeys-lfu",
+    "allkeys-random",
+    "volatile-lru",
+    "volatile-lfu",
+    "volatile-random",
+    "volatile-ttl",
+    "noeviction",
+]
+
+
+class CacheSettings(ResourceSettings):
+    """Valkey, which speaks the Redis protocol."""
+
+    version: Version = Field(9, description="The major version: 8 or 9.")
+    memory: Memory = Field(
+        "256Mi", description="The request and the limit, at least 64Mi. Data gets 80% of it."
+    )
+    maxmemory_policy: Eviction = Field("allkeys-lru", description="What goes when memory is full.")
+    persistence: Flag = Field(False, description="Keeps an append-only file on a volume.")
+    storage: Size = Field("1Gi", description="The volume's size. Needs `persistence: true`.")
+
+
+class CacheArgs(ResourceArgs):
+    version: Version = 9
+    memory: Memory = "256Mi"
+    maxmemory_policy: Eviction = "allkeys-lru"
+    persistence: Flag = False
+    storage: Size = "1Gi"

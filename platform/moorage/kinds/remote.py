@@ -1,0 +1,73 @@
+"""Values that live in the secret store, and the ExternalSecret that fetches them."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from moorage.core import names
+from moorage.core.models import Args, Json, Spec, not_supported
+from moorage.core.objects import Object, manifest
+from moorage.core.scalars import Duration, template
+
+OPERATOR = "external-secrets"
+
+
+def _path_fault(path: str) -> str | None:
+    # Some stores read a leading '/' or a '..' as a way out of the folder that they were given.
+    if all(re.fullmatch(r"[A-Za-z0-9_][-A-Za-z0-9_.]*", segment) for segment in path.split("/")):
+        return None
+    return "is not a store path; use letters, digits, '-', '_' and '.', with single '/' between names"
+
+
+def path_template(*placeholders: str) -> object:
+    return template("system", "env", *placeholders, check=_path_fault)
+
+
+class RemoteSpec(Spec):
+    """Where an external resource's credentials are in the secret store."""
+
+    refused_keys = not_supported("s3")
+
+    path: Annotated[str, path_template("resource", "component")] | None = Field(
+        None, description="Default: `{system}-{env}-{resource}`; a broker's adds `-{component}`."
+    )
+    refresh_interval: Duration = Field("1h", description="How often the store is read.")
+
+
+class Remote(Args):
+    """An entry in a secret store."""
+
+    store: str
+    path: str
+    store_kind: Literal["ClusterSecretStore", "SecretStore"] = "ClusterSecretStore"
+    refresh_interval: str = "1h"
+
+    def revision(self, rotation: int) -> str:
+        return f"{self.store_kind}/{self.store}/{self.path}#{rotation}"
+
+    def for_component(self, component: str) -> "Remote":
+        return self.model_copy(update={"path": names.fill(self.path, component=component)})
+
+
+def external_secret(
+    name: str, remote: Remote, keys: Iterable[str] | Mapping[str, str], type_: str = "Opaque"
+) -> Object:
+    """`keys` are the entry's, or a map from each of the Secret's keys to the entry's."""
+    sources = keys if isinstance(keys, Mapping) else {key: key for key in keys}
+    target: Json = {"name": name} if type_ == "Opaque" else {"name": name, "template": {"type": type_}}
+    spec = {
+        "refreshInterval": remote.refresh_interval,
+        "secretStoreRef": {"name": remote.store, "kind": remote.store_kind},
+        "target": target,
+        "data": [
+            {"secretKey": key, "remoteRef": {"key": remote.path, "property": sources[key]}}
+            for key in sorted(sources)
+        ],
+    }
+    return Object(manifest("external-secrets.io/v1", "ExternalSecret", name, spec=spec), ready_when="Ready")
+
+
+def external_secret_claims(name: str) -> list[tuple[str, str]]:
+    return [("ExternalSecret", name), ("Secret", name)]

@@ -1,0 +1,73 @@
+"""What the resource types that are a StatefulSet of our own share."""
+
+from collections.abc import Iterable, Mapping
+
+from moorage.core import names, quantity
+from moorage.core.models import Json
+from moorage.core.objects import present
+from moorage.core.part import Transition
+from moorage.kinds.base import ResourceArgs
+
+VOLUME = "data"
+# A pod's controller-revision-hash label is the set's name and 11 more characters.
+NAME_LIMIT = 52
+
+
+def claim_template(labels: Mapping[str, str], storage: str, storage_class: str | None) -> Json:
+    # A claim template cannot be edited, and a system may change hands, so it does not name the owner.
+    lasting = {key: value for key, value in labels.items() if key != names.OWNER}
+    return {
+        "metadata": {"name": VOLUME, "labels": lasting},
+        "spec": {
+            "accessModes": ["ReadWriteOnce"],
+            "resources": {"requests": {"storage": storage}},
+            **present(storageClassName=storage_class),
+        },
+    }
+
+
+def shrinking(old: str, new: str) -> Iterable[Transition]:
+    if quantity.amount(new) < quantity.amount(old):
+        yield Transition(
+            "storage",
+            f"storage would shrink from {old} to {new}, which no volume can; keep {old} or more, "
+            "or add a smaller one under another name and copy the data",
+        )
+
+
+def volume_transition(old: Json, args: ResourceArgs, storage: str, replicas: int) -> Iterable[Transition]:
+    """Kubernetes cannot edit a claim template, and replacing the StatefulSet is not ours to decide."""
+    yield from shrinking(old["storage"], storage)
+    kubectl = f"kubectl -n {args.namespace}"
+    recreate = (
+        f"`{kubectl} label statefulset {args.name} {names.PROTECTED}-`, "
+        f"`{kubectl} delete statefulset {args.name} --cascade=orphan` and `moorage recover STACK`, "
+        "then deploy this change; the pods and their data stay throughout"
+    )
+    if quantity.amount(storage) > quantity.amount(old["storage"]):
+        claims = " ".join(f"{VOLUME}-{args.name}-{index}" for index in range(replicas))
+        patch = f'{{"spec":{{"resources":{{"requests":{{"storage":"{storage}"}}}}}}}}'
+        yield Transition(
+            "storage",
+            f"storage cannot grow from {old['storage']} to {storage} in place; the platform team runs "
+            f"`{kubectl} patch pvc {claims} -p '{patch}'`, {recreate}",
+        )
+    if old["storageClass"] != args.storage_class:
+        yield Transition(
+            "storage",
+            f"its volumes have {_class(old['storageClass'])}, and the cluster's config now asks for "
+            f"{_class(args.storage_class)}; put that back, or to keep these volumes as they are run {recreate}",
+        )
+
+
+def downgrade(old: object, new: object, why: str) -> Iterable[Transition]:
+    if _numbers(new) < _numbers(old):
+        yield Transition("version", f"version would go down from {old} to {new}, and {why}", "rollback")
+
+
+def _numbers(version: object) -> list[int]:
+    return [int(number) for number in str(version).split(".")]
+
+
+def _class(name: str | None) -> str:
+    return f"the storage class {name}" if name else "the default storage class"

@@ -1,0 +1,1 @@
+"""What surrounds a team's parts: its namespace, and the objects that a cluster shares."""

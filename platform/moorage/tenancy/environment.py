@@ -1,0 +1,134 @@
+"""One system in one environment: its namespace, and what confines it."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from moorage.config.policy import Quota
+from moorage.core import names
+from moorage.core.models import Args, Json
+from moorage.core.objects import Object, manifest, present
+from moorage.core.part import PartArgs, PartType
+from moorage.kinds import remote
+from moorage.kinds.remote import Remote, external_secret, external_secret_claims
+
+PolicyMode = Literal["audit", "enforce", "off"]
+
+ANY_REGISTRY = "*"
+
+_DEFAULT_DENY = "default-deny"
+_OWNER = "moorage-owner"
+_QUOTA = "moorage"
+_POD_SECURITY: dict[PolicyMode, dict[str, str]] = {
+    "enforce": {"enforce": "restricted", "warn": "restricted"},
+    # Auditing still keeps pods away from the host, which other teams share.
+    "audit": {"enforce": "baseline", "warn": "restricted", "audit": "restricted"},
+    "off": {"enforce": "privileged"},
+}
+
+
+class Offer(Args):
+    """A request API that other systems may consume."""
+
+    component: str
+    port: int
+    # Each is `system` or `system/component`.
+    consumers: tuple[str, ...]
+
+
+class EnvironmentArgs(PartArgs):
+    policy: PolicyMode = "enforce"
+    # Where images may come from. None allows all.
+    registries: tuple[str, ...] | None = None
+    # Denies all ingress that no part's own NetworkPolicy allows.
+    isolated: bool = True
+    # Protects the namespace, whose deletion would take its data with it.
+    has_data: bool = False
+    owner_group: str | None = None
+    owner_role: str = "view"
+    quota: Quota = Quota()
+    # Pull secrets to fill from the store, by name.
+    pull_secrets: dict[str, Remote] = {}
+    # Recorded on the namespace, so that consumers keep working while this system is held.
+    offers: dict[str, Offer] = {}
+
+
+class EnvironmentType(PartType[EnvironmentArgs]):
+    name = "environment"
+    label = None
+
+    def build(self, args: EnvironmentArgs) -> list[Object]:
+        namespace = _namespace(args)
+        inside = [
+            *([_default_deny()] if args.isolated else []),
+            *([_owner_binding(args.owner_group, args.owner_role)] if args.owner_group else []),
+            *_quota(args.quota),
+            *(
+                external_secret(
+                    name, entry, {".dockerconfigjson": "dockerconfigjson"}, "kubernetes.io/dockerconfigjson"
+                )
+                for name, entry in args.pull_secrets.items()
+            ),
+        ]
+        return [namespace, *(Object(built.body, after=(namespace.key,)) for built in inside)]
+
+    def claims(self, args: EnvironmentArgs) -> Iterable[tuple[str, str]]:
+        return [
+            ("NetworkPolicy", _DEFAULT_DENY),
+            ("RoleBinding", _OWNER),
+            ("ResourceQuota", _QUOTA),
+            # Kubernetes puts these two in every namespace.
+            ("ServiceAccount", "default"),
+            ("ConfigMap", "kube-root-ca.crt"),
+            *(claim for name in args.pull_secrets for claim in external_secret_claims(name)),
+        ]
+
+    def operators(self, args: EnvironmentArgs) -> tuple[str, ...]:
+        return (remote.OPERATOR,) if args.pull_secrets else ()
+
+    def facts(self, args: EnvironmentArgs) -> Json:
+        return present(offers={api: args.offers[api].model_dump(mode="json") for api in sorted(args.offers)})
+
+
+def _namespace(args: EnvironmentArgs) -> Object:
+    body = manifest("v1", "Namespace", args.namespace)
+    levels = {
+        f"pod-security.kubernetes.io/{mode}": level for mode, level in _POD_SECURITY[args.policy].items()
+    }
+    registries = ANY_REGISTRY if args.registries is None else ",".join(args.registries)
+    body["metadata"] |= {
+        "labels": {names.POLICY: args.policy, **levels},
+        "annotations": {names.REGISTRIES: registries},
+    }
+    return Object(body, protected=args.has_data)
+
+
+def _default_deny() -> Object:
+    spec = {"podSelector": {}, "policyTypes": ["Ingress"]}
+    return Object(manifest("networking.k8s.io/v1", "NetworkPolicy", _DEFAULT_DENY, spec=spec))
+
+
+def _owner_binding(group: str, role: str) -> Object:
+    rbac = "rbac.authorization.k8s.io"
+    return Object(
+        manifest(
+            f"{rbac}/v1",
+            "RoleBinding",
+            _OWNER,
+            roleRef={"apiGroup": rbac, "kind": "ClusterRole", "name": role},
+            subjects=[{"apiGroup": rbac, "kind": "Group", "name": group}],
+        )
+    )
+
+
+def _quota(quota: Quota) -> list[Object]:
+    limits = {
+        "pods": quota.pods,
+        "requests.cpu": quota.cpu,
+        "requests.memory": quota.memory,
+        "requests.storage": quota.storage,
+    }
+    hard = {key: str(value) for key, value in limits.items() if value is not None}
+    return [Object(manifest("v1", "ResourceQuota", _QUOTA, spec={"hard": hard}))] if hard else []
+
+
+ENVIRONMENT = EnvironmentType()

@@ -1,0 +1,70 @@
+"""The Gateway that `gateway.install` creates, with its issuer and certificate."""
+
+from moorage.config.cluster import GatewaySpec
+from moorage.core import names
+from moorage.core.models import Json
+from moorage.core.objects import Object, manifest
+
+HTTPS_LISTENER = "https"
+
+_API = "gateway.networking.k8s.io/v1"
+_ENVOY = "gateway.envoyproxy.io/gatewayclass-controller"
+
+
+def gateway_objects(cluster: str, gateway: GatewaySpec, domain: str) -> list[Object]:
+    """Nothing waits for these: an address and a signature can take longer than any deploy should."""
+    # Retained, since it may hold what people put there, such as the DNS solver's credentials.
+    namespace = Object(manifest("v1", "Namespace", gateway.namespace), retained=True)
+    class_name = gateway.class_name or f"moorage-{cluster}"
+    own_class = (
+        []
+        if gateway.class_name
+        else [manifest(_API, "GatewayClass", class_name, spec={"controllerName": _ENVOY})]
+    )
+    inside = [*_certificate(gateway, domain), _gateway(cluster, gateway, class_name), _redirect(gateway)]
+    for body in inside:
+        body["metadata"]["namespace"] = gateway.namespace
+    return [namespace, *map(Object, own_class), *(Object(body, after=(namespace.key,)) for body in inside)]
+
+
+def _certificate(gateway: GatewaySpec, domain: str) -> list[Json]:
+    issuer = gateway.issuer
+    reference = (
+        {"kind": "ClusterIssuer", "name": issuer.name}
+        if issuer.name
+        else {"kind": "Issuer", "name": gateway.name}
+    )
+    spec = {"secretName": _tls_secret(gateway), "dnsNames": [f"*.{domain}", domain], "issuerRef": reference}
+    certificate = manifest("cert-manager.io/v1", "Certificate", gateway.name, spec=spec)
+    if issuer.name:
+        return [certificate]
+    account = {"privateKeySecretRef": {"name": f"{gateway.name}-acme-account"}}
+    signer = {"acme": account | issuer.acme} if issuer.acme else {"selfSigned": {}}
+    return [manifest("cert-manager.io/v1", "Issuer", gateway.name, spec=signer), certificate]
+
+
+def _gateway(cluster: str, gateway: GatewaySpec, class_name: str) -> Json:
+    ours = {"from": "Selector", "selector": {"matchLabels": {names.CLUSTER: cluster}}}
+    listeners = [
+        {"name": "http", "protocol": "HTTP", "port": 80},
+        {
+            "name": HTTPS_LISTENER,
+            "protocol": "HTTPS",
+            "port": 443,
+            "tls": {"mode": "Terminate", "certificateRefs": [{"name": _tls_secret(gateway)}]},
+            "allowedRoutes": {"namespaces": ours},
+        },
+    ]
+    return manifest(
+        _API, "Gateway", gateway.name, spec={"gatewayClassName": class_name, "listeners": listeners}
+    )
+
+
+def _redirect(gateway: GatewaySpec) -> Json:
+    to_https = {"type": "RequestRedirect", "requestRedirect": {"scheme": "https", "statusCode": 301}}
+    spec = {"parentRefs": [{"name": gateway.name, "sectionName": "http"}], "rules": [{"filters": [to_https]}]}
+    return manifest(_API, "HTTPRoute", f"{gateway.name}-to-https", spec=spec)
+
+
+def _tls_secret(gateway: GatewaySpec) -> str:
+    return f"{gateway.name}-tls"

@@ -1,0 +1,102 @@
+"""What owners, and the identities that preview and deploy, may do."""
+
+from collections.abc import Mapping, Sequence
+
+from moorage.config.cluster import Tier
+from moorage.config.operators import CUSTOM_KINDS
+from moorage.core.models import Json
+from moorage.core.objects import Object, manifest
+
+_RBAC = "rbac.authorization.k8s.io"
+_READ = ("get", "list", "watch")
+_WRITE = ("create", "patch", "update", "delete")
+
+Resources = Mapping[str, Sequence[str]]
+
+# What Moorage puts in systems' namespaces, Secrets apart.
+_PARTS: Resources = {
+    "": ("configmaps", "resourcequotas", "serviceaccounts", "services"),
+    "apps": ("deployments", "statefulsets"),
+    "networking.k8s.io": ("networkpolicies",),
+}
+# What those become, and the provider reads while it waits.
+_EFFECTS: Resources = {
+    "": ("endpoints", "events", "persistentvolumeclaims", "pods"),
+    "apps": ("replicasets",),
+    "discovery.k8s.io": ("endpointslices",),
+    "events.k8s.io": ("events",),
+}
+_SHARED: Resources = {
+    "": ("namespaces",),
+    _RBAC: ("clusterroles", "rolebindings"),
+    "admissionregistration.k8s.io": ("validatingadmissionpolicies", "validatingadmissionpolicybindings"),
+}
+_SURROUNDINGS: Resources = {
+    "apiextensions.k8s.io": ("customresourcedefinitions",),
+    "storage.k8s.io": ("storageclasses",),
+}
+
+
+def owner_role_name(cluster: str) -> str:
+    return f"moorage-{cluster}-owner"
+
+
+def owner_role(cluster: str, tier: Tier) -> Object:
+    """Owners look and restart; changes go through the registry. On a dev cluster they may also get inside."""
+    rules = [
+        *_rules(_PARTS, _READ),
+        *_rules(_custom(for_systems=True), _READ),
+        *_rules(_EFFECTS, _READ),
+        *_rules({"": ("pods/log",)}, ("get",)),
+        *_rules({"": ("pods",)}, ("delete",)),
+    ]
+    if tier == "dev":
+        rules += [
+            *_rules({"": ("pods/exec", "pods/portforward")}, ("get", "create")),
+            *_rules({"": ("secrets",)}, _READ),
+        ]
+    return Object(manifest(f"{_RBAC}/v1", "ClusterRole", owner_role_name(cluster), rules=rules))
+
+
+def identity_roles(cluster: str) -> list[Json]:
+    """For the groups `moorage:<cluster>:previewers` and `:deployers`. An administrator applies them once."""
+    written = (_PARTS, _custom(for_systems=True), _SHARED, _custom(for_systems=False))
+    previewer = [
+        rule for resources in (*written, _EFFECTS, _SURROUNDINGS) for rule in _rules(resources, _READ)
+    ]
+    grant_owners = _rules({_RBAC: ("clusterroles",)}, ("bind", "escalate"))[0]
+    deployer = [
+        *previewer,
+        *(rule for resources in written for rule in _rules(resources, _WRITE)),
+        *_rules({"": ("secrets",)}, (*_READ, *_WRITE)),
+        {**grant_owners, "resourceNames": [owner_role_name(cluster)]},
+    ]
+    bodies = []
+    for identity, rules in (("previewer", previewer), ("deployer", deployer)):
+        name = f"moorage-{cluster}-{identity}"
+        bodies += [
+            manifest(f"{_RBAC}/v1", "ClusterRole", name, rules=rules),
+            manifest(
+                f"{_RBAC}/v1",
+                "ClusterRoleBinding",
+                name,
+                roleRef={"apiGroup": _RBAC, "kind": "ClusterRole", "name": name},
+                subjects=[{"apiGroup": _RBAC, "kind": "Group", "name": f"moorage:{cluster}:{identity}s"}],
+            ),
+        ]
+    return bodies
+
+
+def _custom(*, for_systems: bool) -> Resources:
+    by_group: dict[str, list[str]] = {}
+    for kind in CUSTOM_KINDS:
+        if kind.for_systems == for_systems:
+            by_group.setdefault(kind.group, []).append(kind.plural)
+    return by_group
+
+
+def _rules(resources: Resources, verbs: Sequence[str]) -> list[Json]:
+    return [
+        {"apiGroups": [group], "resources": list(kinds), "verbs": list(verbs)}
+        for group, kinds in resources.items()
+    ]

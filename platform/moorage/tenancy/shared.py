@@ -1,0 +1,53 @@
+"""What a cluster has once, for all of its systems."""
+
+import json
+from typing import NamedTuple
+
+from moorage.config.policy import Policy
+from moorage.config.stacks import Cluster
+from moorage.core import names
+from moorage.core.objects import Object
+from moorage.core.part import RECORD_FORMAT, PartId
+from moorage.kinds.base import Kinds
+from moorage.tenancy.admission import deletion_guard, image_rules
+from moorage.tenancy.gateway import gateway_objects
+from moorage.tenancy.rbac import owner_role
+
+PLATFORM = "platform"
+OPERATORS_GROUP = "operators"
+
+
+class SharedGroup(NamedTuple):
+    name: str
+    objects: list[Object]
+    operators: tuple[str, ...] = ()
+
+
+def shared_id(group: str) -> PartId:
+    """What is no system's belongs to the platform."""
+    return PartId("", "", PLATFORM, group)
+
+
+def shared_groups(
+    cluster: Cluster, policy: Policy | None, kinds: Kinds, *, has_data: bool
+) -> list[SharedGroup]:
+    """`policy` is None when the repository has no policy file. `has_data`: any system's is protected."""
+    spec = cluster.spec
+    crds = [crd for kind in kinds.values() for crd in kind.data_crds]
+    guardrails = [
+        owner_role(cluster.name, spec.tier),
+        *deletion_guard(cluster.name, crds, protected=has_data),
+        *image_rules(cluster.name),
+    ]
+    if policy is not None:
+        # Remembered, so that losing the file or one of its lists is noticed, not obeyed.
+        record = json.dumps({"format": RECORD_FORMAT, "policy": policy.restricting_keys()})
+        guardrails[0].body["metadata"]["annotations"] = {names.RECORD: record}
+    groups = [SharedGroup("guardrails", guardrails)]
+    if spec.gateway and spec.gateway.install and spec.domain:
+        objects = gateway_objects(cluster.name, spec.gateway, spec.domain)
+        groups.append(SharedGroup("gateway", objects, ("cert-manager", "envoy-gateway")))
+    for group in groups:
+        for built in group.objects:
+            built.body["metadata"]["labels"] = {names.CLUSTER: cluster.name}
+    return groups

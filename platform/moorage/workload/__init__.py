@@ -1,0 +1,1 @@
+"""A component in one environment, and the secrets that it declares."""

@@ -1,0 +1,164 @@
+"""A component, as entries write it."""
+
+import posixpath
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from moorage.config.cluster import short_form
+from moorage.config.peers import PeerSpec
+from moorage.core.models import Resources, Spec, not_supported
+from moorage.core.problems import shown
+from moorage.core.scalars import (
+    EnvironmentName,
+    Name,
+    ObjectName,
+    Port,
+    Replicas,
+    Text,
+    VariableName,
+    matching,
+    whole,
+)
+from moorage.workload.expose.spec import Expose
+from moorage.workload.probes import Probes
+from moorage.workload.secrets import SecretSpec
+
+DEFAULT_PORT = 8080
+DEFAULT_USER = 65532
+MANUAL = "manual"
+
+
+def _repository(image: str) -> str:
+    if version := re.search(r"[:@][^/]*$", image):
+        tag = version[0][1:].partition("@")[0] if version[0][0] == ":" else "TAG"
+        raise ValueError(
+            f"{shown(image)} has a version, and versions live in pins; write {shown(image[: version.start()])} "
+            f"and run `moorage pin SYSTEM/COMPONENT --env ENV --tag {tag}`"
+        )
+    if not re.fullmatch(r"([-A-Za-z0-9.]+(:[0-9]+)?/)?[a-z0-9][-a-z0-9._]*(/[a-z0-9][-a-z0-9._]*)*", image):
+        raise ValueError(
+            f"{shown(image)} is not an image's name; write it in lower case, like ghcr.io/acme/api"
+        )
+    return image
+
+
+def _mount_path(path: str) -> str:
+    if not re.fullmatch(r"(/[^/:\s]+)+/?", path) or ".." in path.split("/"):
+        raise ValueError(
+            f"{shown(path)} is not a folder to mount at; write an absolute path, like /var/cache/app"
+        )
+    return posixpath.normpath(path)
+
+
+def _scratch_only(value: object) -> object:
+    if isinstance(value, dict):
+        raise ValueError("a persistent volume is not supported yet; write just a path, for scratch space")
+    return value
+
+
+def _not_root(value: object) -> object:
+    if str(value) in ("0", "root"):
+        raise ValueError(f"{shown(value)} is root, and pods never run as root; use a UID such as 1000")
+    return value
+
+
+MountPath = Annotated[str, AfterValidator(_mount_path)]
+UserId = Annotated[int, whole(1, 2**31 - 1), BeforeValidator(_not_root)]
+Promote = Annotated[
+    str,
+    matching(
+        r"manual|after-[-a-z0-9]+-smoke", "a promotion rule", "write manual or after-<environment>-smoke"
+    ),
+]
+Repo = Annotated[
+    str, matching(r"[A-Za-z0-9][-A-Za-z0-9]*/[-A-Za-z0-9_.]+", "a repository", "write it as owner/name")
+]
+Egress = Literal["open", "closed"]
+Secrets = list[Annotated[SecretSpec, short_form("name")]]
+
+
+class Tunables(Spec):
+    """The keys that an instance may set anew."""
+
+    replicas: Replicas = Field(1, description="How many pods.")
+    profile: Name | None = Field(None, description="A size from `policy.yaml`.")
+    resources: Resources | None = Field(None, description="Requests and limits. Default: the profile's.")
+    env: dict[VariableName, Text] = Field(
+        {}, description="Variables. `${NAME}` takes one that Moorage gives it; `$${` escapes that."
+    )
+    secrets: Secrets = Field([], description="Secret variables.")
+    expose: Expose = Field([], description="`true`, a route, or a list of routes.")
+    allow_ingress_from: list[PeerSpec] = Field([], description="More peers that may connect to it.")
+    allow_egress_to: list[PeerSpec] = Field(
+        [], description="More peers that it may reach. Closes its egress."
+    )
+    egress: Egress | None = Field(None, description="`closed` allows only DNS and what it declares.")
+
+
+class InstanceSpec(Tunables):
+    """A component in one environment. `env` and `secrets` merge over the component's; other keys replace."""
+
+    refused_keys = not_supported("scale", "autonomy", "rollout")
+
+    promote: Promote | None = Field(None, description="Overrides the environment's rule.")
+
+
+class _Identity(Spec):
+    type: str
+    lang: Name | None = Field(None, description="Its language, such as python, go, java or typescript.")
+    repo: Repo | None = Field(None, description="Its GitHub repository, as owner/name.")
+    provides: list[Text] = Field([], description="The APIs that it provides.")
+    consumes: list[Text] = Field([], description="The APIs that it uses; `system/api` for another system's.")
+
+
+class LibrarySpec(_Identity):
+    """A component that other components build with. It runs nowhere."""
+
+    refused_keys = dict.fromkeys(
+        ("instances", "image", "port", "env", "uses", "replicas", "expose", "secrets", "resources"),
+        "is not for a library, which runs nowhere; remove it, or make the component a service",
+    )
+
+    type: Literal["library"] = Field(description="What it is.")
+
+
+class ComponentSpec(Tunables, _Identity):
+    """A component that runs."""
+
+    refused_keys = not_supported(
+        *("scale", "metrics", "external", "ports", "jobs", "migrate", "rollout", "imageFrom", "slos"),
+        *("podSpec", "extraManifests", "sidecars", "initContainers", "configs"),
+    )
+
+    type: Literal["service", "website", "worker"] = Field(description="A worker has no port and no Service.")
+    image: Annotated[str, AfterValidator(_repository)] | None = Field(
+        None, description="With no tag: versions are in pins. Default: `ghcr.io/<repo>`, in lower case."
+    )
+    port: Port = Field(
+        DEFAULT_PORT, description="Exported as `PORT`. The Service listens on 80, and on this."
+    )
+    command: list[Text] = Field([], description="Replaces the image's entrypoint.")
+    args: list[Text] = Field([], description="Replaces the image's arguments.")
+    probes: Probes = Field(Probes(), description="Health checks. Default: TCP on the port.")
+    user: UserId = Field(DEFAULT_USER, description="The UID, which is also the group and `fsGroup`.")
+    volumes: dict[Name, Annotated[MountPath, BeforeValidator(_scratch_only)]] = Field(
+        {}, description="Writable scratch folders, by name. `/tmp` is always one."
+    )
+    secret_refs: list[ObjectName] = Field([], description="Existing Secrets, loaded whole as variables.")
+    uses: list[Text] = Field([], description="The resources and libraries that it uses.")
+    calls: list[Text] = Field(
+        [], description="Components of this system that it calls without a declared API."
+    )
+    instances: dict[EnvironmentName, InstanceSpec] | None = Field(
+        None, description="The environments that it runs in. Default: the first."
+    )
+
+    @property
+    def listens_on(self) -> int | None:
+        return None if self.type == "worker" else self.port
+
+    @property
+    def repository(self) -> str:
+        return self.image or f"ghcr.io/{self.repo}".lower()

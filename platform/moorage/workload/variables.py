@@ -1,0 +1,111 @@
+"""A container's variables: what its bindings give, then its own `env`."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from moorage.core.binding import Binding, Variable, given_variables
+from moorage.core.models import Json
+from moorage.core.pods import env_entry, literal
+from moorage.core.problems import remedy, shown
+from moorage.workload.args import WorkloadArgs
+
+_PORT = "PORT"
+# An escaped opening, a reference, or an opening that nothing closes.
+_REFERENCE = re.compile(r"\$\$\{|\$\{([^{}]*)\}|\$\{")
+_SECRET_NAME = re.compile(
+    r"(PASSWORD|PASSWD|PASSPHRASE|(^|_)(PASS|SECRET|TOKEN|CREDENTIALS?|SECRET_KEY_BASE)"
+    r"|(API|PRIVATE|SECRET|ACCESS|SIGNING|ENCRYPTION|MASTER|LICENSE)_?KEY)$",
+    re.IGNORECASE,
+)
+_PASSWORD_IN_URL = re.compile(r"[a-z][a-z0-9+.-]{0,30}://[^/:@\s]*:(?!\$\{)[^/@\s]+@", re.IGNORECASE)
+
+
+class Fault(NamedTuple):
+    # The `env` key at fault, or None for a clash between two bindings.
+    variable: str | None
+    message: str
+
+
+def injected(args: WorkloadArgs) -> dict[str, tuple[Variable, Binding | None]]:
+    """The variables that Moorage sets, less those that `env` overrides."""
+    variables: dict[str, tuple[Variable, Binding | None]] = {}
+    if args.port:
+        variables[_PORT] = (Variable(_PORT, str(args.port)), None)
+    for variable, binding in given_variables(args.bindings):
+        if not (binding.overridable and variable.name in args.env):
+            variables[variable.name] = (variable, binding)
+    return variables
+
+
+def container_env(args: WorkloadArgs) -> list[Json]:
+    """Sorted, so that reordering an entry rolls no pod. The kubelet expands only earlier variables."""
+    given = injected(args)
+    return [
+        *(env_entry(given[name][0]) for name in sorted(given)),
+        *(
+            env_entry(Variable(name, _for_kubelet(args.env[name])))
+            for name in sorted(args.env.keys() - given.keys())
+        ),
+    ]
+
+
+def variable_faults(args: WorkloadArgs, *, all_bindings_known: bool = True) -> Iterator[Fault]:
+    yield from _clashes(args)
+    given = injected(args)
+    for name, value in args.env.items():
+        if name in given:
+            variable, binding = given[name]
+            if binding:
+                yield Fault(
+                    name, f"{name} is given by {shown(binding.provider)}; remove it here, or use another name"
+                )
+            elif value != variable.value:
+                yield Fault(
+                    name, f"PORT is {variable.value}, from `port`; remove it here, and set `port` instead"
+                )
+        for match in _REFERENCE.finditer(value):
+            if match[0] == "${":
+                yield Fault(name, "'${' is never closed; close it, or write $${ to keep it as text")
+            elif match[1] is not None and match[1] not in given and all_bindings_known:
+                advice = remedy(match[1], given, "write $${ to keep it as text")
+                yield Fault(
+                    name, f"{shown(match[0])} is not a variable that Moorage gives this component; {advice}"
+                )
+        if _looks_secret(name, value):
+            # The value is left out on purpose: messages end up in CI logs.
+            yield Fault(
+                name,
+                "this looks like a secret, and the registry is readable by all; "
+                f"move it to `secrets: [{{name: NAME, remote: {{keys: [{name}]}}}}]`, or take it from ${{A_VARIABLE}}",
+            )
+
+
+def _clashes(args: WorkloadArgs) -> Iterator[Fault]:
+    seen = {_PORT: (Variable(_PORT, str(args.port)), "port")} if args.port else {}
+    reported = set()
+    for variable, binding in given_variables(args.bindings):
+        first, source = seen.setdefault(variable.name, (variable, binding.provider))
+        if first != variable and (source, binding.provider) not in reported:
+            reported.add((source, binding.provider))
+            yield Fault(
+                None,
+                f"{shown(source)} and {shown(binding.provider)} both give it {variable.name}; rename one of them",
+            )
+
+
+def _looks_secret(name: str, value: str) -> bool:
+    if _PASSWORD_IN_URL.search(value):
+        return True
+    takes_a_variable = any(match[1] for match in _REFERENCE.finditer(value))
+    return (
+        bool(_SECRET_NAME.search(name))
+        and not takes_a_variable
+        and value.lower() not in ("", "true", "false")
+    )
+
+
+def _for_kubelet(value: str) -> str:
+    # A NUL, which no variable can hold, keeps each reference's place while the text round it is escaped.
+    marked = _REFERENCE.sub(lambda match: f"\0({match[1]})" if match[1] else "${", value.replace("\0", ""))
+    return literal(marked).replace("\0", "$")
