@@ -1,0 +1,175 @@
+"""Edits YAML as text, so that every line that is not edited keeps its comments and layout exactly."""
+
+import re
+from typing import Any
+
+import yaml
+
+from moorage.core.problems import MoorageError
+from moorage.source.document import Document
+from moorage.source.parse import BadYaml, Loader, Path, parse
+
+_PLAIN = re.compile(r"[A-Za-z_][-A-Za-z0-9_./]*|[0-9]+(\.[0-9]+){2}[-A-Za-z0-9_.]*|[1-9][0-9]*[KMGT]i")
+_KEYWORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
+
+
+def inline(value: Any) -> str:
+    """One line of YAML. Text that any reader could take for something else is quoted."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{inline(key)}: {inline(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(inline, value)) + "]"
+    if isinstance(value, bool | int):
+        return str(value).lower()
+    if _PLAIN.fullmatch(value) and value.lower() not in _KEYWORDS:
+        return str(value)
+    return yaml.safe_dump(str(value), default_style='"', width=10**6).strip()
+
+
+class YamlText:
+    def __init__(self, document: Document) -> None:
+        self.file = document.file
+        self._newline = "\r\n" if "\r\n" in document.text else "\n"
+        self._text = document.text.replace("\r\n", "\n")
+        if self._text and not self._text.endswith("\n"):
+            self._text += "\n"
+
+    def __str__(self) -> str:
+        return self._text.replace("\n", self._newline)
+
+    def set(self, path: Path, value: Any) -> None:
+        """Adds the last key of `path`, and any missing above it, or gives it a new value."""
+        expected = self._data()
+        holder = self._descend(expected, path[:-1])
+        holder[path[-1]] = parse(inline(value))[0]
+        self._set(path, value)
+        self._confirm(expected, path)
+
+    def append(self, path: Path, value: Any) -> None:
+        items = self._descend(self._data(), path[:-1]).get(path[-1])
+        if not items:
+            self.set(path, [value])
+            return
+        expected = self._data()
+        self._descend(expected, path[:-1])[path[-1]].append(parse(inline(value))[0])
+        self._add_item(self._nodes(path)[-1][1], inline(value), "- ")
+        self._confirm(expected, path)
+
+    def remove(self, path: Path) -> None:
+        """Removes a key or a list's item. A map or list that it leaves empty is written {} or []."""
+        expected = self._data()
+        holder = self._descend(expected, path[:-1])
+        del holder[path[-1]]
+        chain = self._nodes(path)
+        if len(chain) <= len(path):
+            raise self._cannot(path)
+        if not holder and len(path) > 1:
+            self._set(path[:-1], holder)
+        else:
+            self._cut(chain[-2][1], *chain[-1])
+        self._confirm(expected, path)
+
+    def _data(self) -> Any:
+        return _unshared(parse(self._text)[0] or {})
+
+    @staticmethod
+    def _descend(data: Any, path: Path) -> Any:
+        for key in path:
+            if isinstance(data, dict) and data.get(key) is None:
+                data[key] = {}
+            data = data[key]
+        return data
+
+    def _confirm(self, expected: Any, path: Path) -> None:
+        try:
+            is_right = self._data() == expected
+        except BadYaml:
+            is_right = False
+        if not is_right:
+            raise self._cannot(path)
+
+    def _cannot(self, path: Path) -> MoorageError:
+        place = ".".join(map(str, path))
+        return MoorageError(
+            f"{self.file}: {place} is shared through an anchor, or laid out unusually; edit it by hand"
+        )
+
+    def _nodes(self, path: Path) -> list[tuple[Any, Any]]:
+        """The key and value nodes from the root down, as far as `path` is written."""
+        root = next((node for node in yaml.compose_all(self._text, Loader) if node.value != ""), None)
+        chain: list[tuple[Any, Any]] = [] if root is None else [(None, root)]
+        for key in path if chain else ():
+            node = chain[-1][1]
+            if isinstance(node, yaml.SequenceNode) and isinstance(key, int):
+                chain.append((None, node.value[key]))
+            elif isinstance(node, yaml.MappingNode) and (
+                pair := next((p for p in node.value if p[0].value == key), None)
+            ):
+                chain.append(pair)
+            else:
+                break
+        return chain
+
+    def _set(self, path: Path, value: Any) -> None:
+        chain = self._nodes(path)
+        written = max(len(chain) - 1, 0)
+        for key in reversed(path[written + 1 :]):
+            value = {key: value}
+        if not chain:
+            self._text += f"{inline(path[0])}: {inline(value)}\n"
+        elif written == len(path):
+            self._replace(*chain[-1], inline(value))
+        elif isinstance(chain[-1][1], yaml.MappingNode) and chain[-1][1].value:
+            self._add_item(chain[-1][1], f"{inline(path[written])}: {inline(value)}", "")
+        else:
+            self._replace(*chain[-1], inline({path[written]: value}))
+
+    def _replace(self, key: Any, node: Any, text: str) -> None:
+        start, end = self._offset(node.start_mark), self._end(node)
+        if key is not None and (start == end or node.start_mark.line != key.start_mark.line):
+            start, text = self._text.index(":", self._offset(key.end_mark)) + 1, f" {text}"
+        self._splice(start, max(start, end), text)
+
+    def _add_item(self, node: Any, text: str, bullet: str) -> None:
+        last = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+        end = self._end(last)
+        if node.flow_style:
+            self._splice(end, end, f", {text}")
+            return
+        first = node.value[0][0] if isinstance(node, yaml.MappingNode) else node
+        end = self._text.index("\n", end) + 1
+        self._splice(end, end, f"{' ' * first.start_mark.column}{bullet}{text}\n")
+
+    def _cut(self, holder: Any, key: Any, node: Any) -> None:
+        start, end = self._offset((key or node).start_mark), self._end(node)
+        if not holder.flow_style:
+            self._splice(self._text.rfind("\n", 0, start) + 1, self._text.index("\n", end) + 1, "")
+        elif following := re.compile(r"\s*,\s*").match(self._text, end):
+            self._splice(start, following.end(), "")
+        else:
+            self._splice(len(self._text[:start].rstrip().removesuffix(",")), end, "")
+
+    def _end(self, node: Any) -> int:
+        """Where its own text ends. A block's end mark lies past the comments that follow it."""
+        if isinstance(node, yaml.CollectionNode) and not node.flow_style:
+            last = node.value[-1]
+            if isinstance(last, tuple):
+                return max(self._end(last[1]), self._offset(last[0].end_mark) + 1)
+            return self._end(last)
+        end = self._offset(node.end_mark)
+        return len(self._text[:end].rstrip("\n")) if getattr(node, "style", None) in ("|", ">") else end
+
+    def _offset(self, mark: Any) -> int:
+        lines = self._text.split("\n", mark.line)
+        return (
+            int(len(self._text) - len(lines[-1]) + mark.column) if len(lines) > mark.line else len(self._text)
+        )
+
+    def _splice(self, start: int, end: int, text: str) -> None:
+        self._text = self._text[:start] + text + self._text[end:]
+
+
+def _unshared(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _unshared(item) for key, item in value.items()}
+    return [_unshared(item) for item in value] if isinstance(value, list) else value

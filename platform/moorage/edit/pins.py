@@ -1,0 +1,61 @@
+"""Pinning a version."""
+
+from pydantic import ValidationError
+
+from moorage.config.pins import Pin
+from moorage.core.problems import InvalidFiles, MoorageError, errors, remedy, shown
+from moorage.edit.lines import YamlText
+from moorage.edit.write import Edits
+from moorage.fleet.sources import Sources
+from moorage.registry.entry import Entry
+
+
+def find_entry(sources: Sources, system: str) -> Entry:
+    entry = next((entry for entry in sources.registry.entries if entry.name == system), None)
+    if entry is None:
+        if blocking := [problem for problem in errors(sources.found) if problem.system in (None, system)]:
+            raise InvalidFiles(blocking)
+        known = [entry.name for entry in sources.registry.entries]
+        raise MoorageError(f"unknown system {shown(system)}; {remedy(system, known)}")
+    return entry
+
+
+def find_environment(entry: Entry, environment: str) -> str:
+    if environment not in entry.spec.environments:
+        advice = remedy(environment, entry.spec.environments)
+        raise MoorageError(f"{entry.name} has no environment {shown(environment)}; {advice}")
+    return environment
+
+
+def find_instance(sources: Sources, target: str, environment: str) -> tuple[Entry, str]:
+    """`target` is SYSTEM/COMPONENT."""
+    system, _, component = target.partition("/")
+    entry = find_entry(sources, system)
+    if component in entry.libraries:
+        raise MoorageError(f"{target} is a library, which has no version to run; name a component that runs")
+    if component not in entry.components:
+        raise MoorageError(
+            f"{system} has no component {shown(component)}; {remedy(component, entry.components)}"
+        )
+    if component not in entry.running_in(find_environment(entry, environment)):
+        raise MoorageError(
+            f"{target} does not run in {environment}; add `{environment}: {{}}` to its instances"
+        )
+    return entry, component
+
+
+def make_pin(tag: str, digest: str | None) -> Pin:
+    try:
+        return Pin.model_validate({"tag": tag, "digest": digest} if digest is not None else {"tag": tag})
+    except ValidationError as error:
+        raise MoorageError("\n".join(str(finding["ctx"]["error"]) for finding in error.errors())) from None
+
+
+def pin_edits(sources: Sources, system: str, environment: str, pins: dict[str, Pin]) -> Edits:
+    document = sources.pins[system, environment].where.document
+    if document.failure or document.duplicates or not isinstance(document.data, dict | None):
+        raise InvalidFiles(problem for problem in sources.found if problem.file == document.file)
+    text = YamlText(document)
+    for component, pin in pins.items():
+        text.set((component,), pin.model_dump(exclude_none=True))
+    return {document.file: str(text)}

@@ -1,0 +1,47 @@
+"""Writes files so that no reader ever sees half of one, and only after the result is checked."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from moorage.core.problems import InvalidFiles, Problem, errors
+from moorage.fleet.sources import load_sources
+from moorage.guard.history import new_problems
+from moorage.guard.verdict import judge
+from moorage.source.files import DiskFiles, EditedFiles
+
+# New text by path; None removes the file.
+Edits = Mapping[str, str | None]
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(content)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def apply_edits(root: Path, edits: Edits) -> list[Problem]:
+    """Writes `edits` unless they bring a new error, and returns the new warnings.
+
+    The files as they stand count as deployed, so an edit that the stack would refuse is refused here.
+    """
+    files = DiskFiles(root)
+    before = judge(load_sources(files))
+    after = judge(load_sources(EditedFiles(files, edits)), before.as_deployed())
+    new = new_problems(before, after)
+    if errors(new):
+        raise InvalidFiles(errors(new))
+    for path, text in edits.items():
+        if text is None:
+            (root / path).unlink(missing_ok=True)
+        else:
+            write_atomically(root / path, text.encode())
+    return new

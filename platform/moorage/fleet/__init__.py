@@ -1,0 +1,1 @@
+"""From all entries to one Plan."""

@@ -1,0 +1,66 @@
+"""The Plan: every system as the parts that it is made of."""
+
+from collections.abc import Iterator, Set
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pydantic.alias_generators import to_snake
+
+from moorage.core.part import Part, PartId
+from moorage.source.document import Where
+from moorage.tenancy.environment import EnvironmentArgs
+
+
+class Origin(NamedTuple):
+    """Where a part is written, and where its instance overrides it."""
+
+    base: Where
+    instance: Where | None = None
+    overridden: Set[str] = frozenset()
+
+    def at(self, key: str = "") -> Where:
+        if not key:
+            return self.base
+        return (self.instance if self.instance and to_snake(key) in self.overridden else self.base).at(key)
+
+
+@dataclass(frozen=True)
+class EnvironmentPlan:
+    name: str
+    cluster: str
+    # The namespace, and what confines it.
+    frame: Part
+    parts: tuple[Part, ...]
+    # Instances with no pin. They get no objects, but their names and hosts are theirs.
+    not_deployed: tuple[Part, ...]
+    origins: dict[PartId, Origin] = field(compare=False, repr=False)
+
+    @property
+    def args(self) -> EnvironmentArgs:
+        assert isinstance(self.frame.args, EnvironmentArgs)
+        return self.frame.args
+
+    @property
+    def deployed(self) -> tuple[Part, ...]:
+        return (self.frame, *self.parts)
+
+    @property
+    def declared(self) -> tuple[Part, ...]:
+        return (self.frame, *self.parts, *self.not_deployed)
+
+
+@dataclass(frozen=True)
+class SystemPlan:
+    name: str
+    owner: str
+    environments: tuple[EnvironmentPlan, ...]
+    where: Where = field(compare=False, repr=False)
+
+    def on(self, cluster: str) -> list[EnvironmentPlan]:
+        return [environment for environment in self.environments if environment.cluster == cluster]
+
+    def parts_on(self, cluster: str) -> Iterator[Part]:
+        return (part for environment in self.on(cluster) for part in environment.deployed)
+
+
+Plan = dict[str, SystemPlan]

@@ -1,0 +1,182 @@
+"""One component in one environment, linked to what it uses and to who uses it."""
+
+from collections.abc import Iterator, Mapping
+
+from moorage.config.policy import BUILT_IN_PROFILE
+from moorage.core import names, quantity
+from moorage.core.binding import Binding
+from moorage.core.models import Resources
+from moorage.core.network import Peer, component_peer, system_peer
+from moorage.core.part import Part
+from moorage.core.problems import remedy, shown
+from moorage.fleet.offers import Offers, consume
+from moorage.fleet.plan import Origin
+from moorage.fleet.scope import Scope
+from moorage.registry.spec import EVENTS
+from moorage.tenancy.gateway import HTTPS_LISTENER
+from moorage.workload.args import WorkloadArgs
+from moorage.workload.expose.spec import Gateway, Route
+from moorage.workload.part import WORKLOAD, address_binding
+from moorage.workload.spec import ComponentSpec
+from moorage.workload.variables import variable_faults
+
+
+def workload_part(
+    scope: Scope, name: str, backing: Mapping[str, Part], offers: Offers
+) -> tuple[Part, Origin]:
+    """`backing` holds the environment's resources and secrets, by name."""
+    component, where = scope.running[name], scope.entry.where.at("components", name)
+    instance = scope.entry.instances(component)[scope.environment]
+    origin = Origin(where, where.at("instances", scope.environment), instance.model_fields_set)
+    spec = component.overlaid(instance)
+
+    wanted = {*scope.entry.resources_of(component), *(secret.name for secret in component.secrets)}
+    used = [backing[key] for key in sorted(wanted & backing.keys())]
+    addresses = list(_addresses(scope, name, component, offers, origin))
+    routes, gateway = _exposure(scope, name, spec, origin)
+    pin = scope.pins.by_component.get(name)
+    args = WorkloadArgs(
+        **scope.common_args(names.COMPONENT, name, name),
+        image=scope.cluster.spec.mirrored(pin.on(spec.repository) if pin else spec.repository),
+        port=spec.listens_on,
+        command=tuple(spec.command),
+        args=tuple(spec.args),
+        replicas=spec.replicas,
+        resources=_resources(scope, spec, origin),
+        probes=spec.probes,
+        user=spec.user,
+        volumes=spec.volumes,
+        env=component.env | instance.env,
+        bindings=(*(part.type.offer(part.args, name) for part in used), *filter(None, addresses)),
+        secret_refs=tuple(spec.secret_refs),
+        image_pull_secrets=scope.cluster.spec.pull_secret_names,
+        routes=routes,
+        gateway=gateway,
+        clients=tuple(_clients(scope, name, spec, gateway)),
+        egress=_egress(scope, spec, used, origin),
+    )
+    # With a binding missing, every ${NAME} that it would have given would be reported too.
+    is_linked = scope.entry.is_whole and all(addresses) and len(used) == len(wanted)
+    for variable, message in variable_faults(args, all_bindings_known=is_linked):
+        level = origin.instance if variable in instance.env and origin.instance else where
+        (level.at("env", variable) if variable else where).error(message)
+    for index, secret in enumerate(spec.secret_refs):
+        if secret in args.image_pull_secrets:
+            where.at("secretRefs", index).error(f"{shown(secret)} is the platform's pull secret; remove it")
+    return Part(scope.part_id(WORKLOAD.name, name), WORKLOAD, args, tuple(part.id for part in used)), origin
+
+
+def _callees(scope: Scope, component: ComponentSpec) -> dict[str, str]:
+    """The components that it reaches in its own system, by the name that their variables take."""
+    entry = scope.entry
+    requests = (
+        api for api in component.consumes if api in entry.spec.apis and entry.spec.apis[api].type != EVENTS
+    )
+    return {name: name for name in component.calls} | {api: entry.providers.get(api, "") for api in requests}
+
+
+def _addresses(
+    scope: Scope, name: str, component: ComponentSpec, offers: Offers, origin: Origin
+) -> Iterator[Binding | None]:
+    """None for each that could not be linked."""
+    for label, callee in sorted(_callees(scope, component).items()):
+        port = scope.running[callee].listens_on if callee in scope.running else None
+        if label in component.calls and label != callee:
+            origin.base.error(
+                f"the component and the API called {shown(label)} give it the same variables; rename one"
+            )
+        if port:
+            yield address_binding(label, callee, scope.namespace, component_peer(callee).on(port))
+        elif callee not in scope.entry.libraries:
+            yield None
+    for index, reference in sorted(enumerate(component.consumes), key=lambda item: item[1]):
+        if "/" in reference:
+            place = (scope.environment, scope.cluster.name)
+            yield consume(
+                reference, (scope.entry.name, name), place, offers, origin.base.at("consumes", index)
+            )
+
+
+def _clients(scope: Scope, name: str, spec: ComponentSpec, gateway: Gateway | None) -> Iterator[Peer]:
+    for caller, component in scope.running.items():
+        if name in _callees(scope, component).values():
+            yield component_peer(caller)
+    # From the provider's own list alone, so that revoking works whatever state the consumer is in.
+    for api in filter(None, map(scope.entry.spec.apis.get, spec.provides)):
+        for consumer in api.consumers:
+            system, _, component_name = consumer.partition("/")
+            yield system_peer(system, scope.environment, component_name)
+    if gateway:
+        yield from scope.cluster.spec.gateway_peers(gateway.name, gateway.namespace, scope.environment)
+    yield from (peer.peer(scope.environment) for peer in spec.allow_ingress_from)
+
+
+def _egress(scope: Scope, spec: ComponentSpec, used: list[Part], origin: Origin) -> tuple[Peer, ...] | None:
+    if (spec.egress or ("closed" if spec.allow_egress_to else scope.spec.egress)) == "open":
+        return None
+    for part in used:
+        if (
+            part.id.name in scope.entry.resources
+            and part.type.store_paths(part.args)
+            and not spec.allow_egress_to
+        ):
+            origin.base.warn(
+                f"its egress is closed in {scope.environment}, so it cannot reach the external {part.id.type} "
+                f"{shown(part.id.name)}; add that address to allowEgressTo"
+            )
+    return tuple(peer.peer(scope.environment) for peer in spec.allow_egress_to)
+
+
+def _exposure(
+    scope: Scope, name: str, spec: ComponentSpec, origin: Origin
+) -> tuple[tuple[Route, ...], Gateway | None]:
+    if not spec.expose or spec.listens_on is None:
+        return (), None
+    cluster, where = scope.cluster, origin.at("expose")
+    own = cluster.spec.gateway
+    chosen = scope.entry.spec.gateway or own
+    if chosen is None:
+        where.error(
+            f"the cluster {shown(cluster.name)} has no gateway; set gateway in {cluster.file}, or on the system"
+        )
+        return (), None
+    default = scope.spec.host or (
+        cluster.spec.domain and f"{{component}}-{{system}}-{{env}}.{cluster.spec.domain}"
+    )
+    routes = []
+    for index, route in enumerate(spec.expose):
+        hostname = scope.fill(route.hostname or default or "", component=route.host or name)
+        if not hostname:
+            where.at(index).error(
+                f"the cluster {shown(cluster.name)} has no domain to make a host from; "
+                f"set domain in {cluster.file}, host on the environment, or hostname here"
+            )
+        elif not names.is_hostname(hostname):
+            where.at(index).error(
+                f"the host {shown(hostname)} has a label of more than 63 characters; set a shorter host or hostname"
+            )
+        else:
+            routes.append(Route(hostname=hostname, path=route.path))
+    is_ours = own is not None and own.install and (own.name, own.namespace) == (chosen.name, chosen.namespace)
+    return tuple(routes), Gateway(
+        name=chosen.name, namespace=chosen.namespace, section=HTTPS_LISTENER if is_ours else None
+    )
+
+
+def _resources(scope: Scope, spec: ComponentSpec, origin: Origin) -> Resources:
+    policy = scope.sources.policy
+    if spec.profile and spec.profile not in policy.profiles:
+        advice = remedy(spec.profile, policy.profiles, "ask for it in policy.yaml")
+        origin.at("profile").error(f"unknown profile {shown(spec.profile)}; {advice}")
+    profile = policy.profiles.get(spec.profile or policy.default_profile or "", BUILT_IN_PROFILE)
+    # An instance that selects a profile leaves the component's own figures behind.
+    if spec.resources is None or ("profile" in origin.overridden and "resources" not in origin.overridden):
+        return profile
+    for key in ("cpu", "memory") if spec.profile in policy.profiles else ():
+        most, limit = getattr(profile.limits, key), getattr(spec.resources.limits, key)
+        if most and (limit is None or quantity.amount(limit) > quantity.amount(most)):
+            origin.at("resources").at("limits", key).error(
+                f"the profile {shown(spec.profile)} limits {key} to {most}, and resources may not loosen it; "
+                f"set a limit of {most} or less, or select another profile"
+            )
+    return spec.resources

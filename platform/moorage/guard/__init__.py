@@ -1,0 +1,1 @@
+"""Judging a Plan against policy and against what is deployed."""

@@ -1,0 +1,127 @@
+"""What is there now: read from a stack's state, or worked out from the Plan of an earlier revision."""
+
+import json
+from dataclasses import dataclass, field
+
+from moorage.core import names
+from moorage.core.models import Json
+from moorage.core.part import RECORD_FORMAT, PartId
+from moorage.core.problems import MoorageError
+from moorage.fleet.claims import NAMESPACE, STORE_ENTRY, Claim, fleet_claims, route_claims
+from moorage.fleet.plan import Plan
+from moorage.tenancy.environment import ENVIRONMENT, Offer
+
+
+@dataclass
+class DeployedPart:
+    # The part's facts as they were applied. Empty if it has none, or its main object is not there.
+    record: Json = field(default_factory=dict)
+    # The kind and name of each of its objects.
+    objects: set[tuple[str, str]] = field(default_factory=set)
+    claims: set[Claim] = field(default_factory=set)
+    is_protected: bool = False
+    # Its objects and passwords that Pulumi would refuse to delete, by key.
+    protected_keys: set[str] = field(default_factory=set)
+
+    @property
+    def holds_data(self) -> bool:
+        return self.is_protected or bool(self.record.get("data"))
+
+
+@dataclass
+class DeployedSystem:
+    owner: str | None = None
+    parts: dict[PartId, DeployedPart] = field(default_factory=dict)
+
+    def offers(self) -> dict[str, dict[str, Offer]]:
+        """By environment."""
+        frames = {key.environment: part for key, part in self.parts.items() if key.type == ENVIRONMENT.name}
+        return {
+            environment: {api: Offer(**offer) for api, offer in frame.record.get("offers", {}).items()}
+            for environment, frame in frames.items()
+        }
+
+
+@dataclass
+class Deployed:
+    """One cluster."""
+
+    systems: dict[str, DeployedSystem] = field(default_factory=dict)
+    # The restricting keys of policy.yaml that were in force. None if there was no such file.
+    policy_keys: list[str] | None = None
+
+    def part(self, part_id: PartId) -> DeployedPart:
+        return self.systems.setdefault(part_id.system, DeployedSystem()).parts.setdefault(
+            part_id, DeployedPart()
+        )
+
+    def add_object(self, part_id: PartId, body: Json, *, protected: bool) -> None:
+        part, kind, metadata = self.part(part_id), body["kind"], body["metadata"]
+        labels = metadata.get("labels", {})
+        part.objects.add((kind, metadata["name"]))
+        part.record = record_of(body) or part.record
+        # The pull secrets that the platform gives a namespace are nobody's claim.
+        part.claims.update(_claims_of(body) if part_id.name or kind == "Namespace" else ())
+        if protected or names.PROTECTED in labels:
+            self.add_protected(part_id, f"{kind}/{metadata['name']}")
+        if kind == "Namespace":
+            self.systems[part_id.system].owner = labels.get(names.OWNER)
+
+    def add_protected(self, part_id: PartId, key: str) -> None:
+        part = self.part(part_id)
+        part.is_protected = True
+        part.protected_keys.add(key)
+
+
+def record_of(body: Json) -> Json:
+    text = body.get("metadata", {}).get("annotations", {}).get(names.RECORD)
+    if text is None:
+        return {}
+    what = f"{body['kind']} {body['metadata']['name']}"
+    try:
+        record: Json = json.loads(text)
+        is_newer = record["format"] > RECORD_FORMAT
+    except (ValueError, TypeError, KeyError):
+        raise MoorageError(
+            f"the {names.RECORD} annotation of {what} is damaged, so nothing can be judged against it; "
+            "restore it from an earlier `pulumi stack export`"
+        ) from None
+    if is_newer:
+        raise MoorageError(f"{what} was deployed by a newer Moorage; upgrade before you run this stack")
+    return record
+
+
+def as_deployed(plan: Plan, cluster: str, policy_keys: list[str] | None) -> Deployed:
+    """The cluster as it would be once `plan` is applied."""
+    deployed = Deployed(policy_keys=policy_keys)
+    for system in plan.values():
+        for part in system.parts_on(cluster):
+            own = deployed.part(part.id)
+            own.record = part.type.record(part.args)
+            own.objects = set(part.type.claims(part.args))
+            own.claims = set(fleet_claims(part))
+            own.is_protected = part.holds_data and part.args.protect
+            deployed.systems[system.name].owner = system.owner
+    return deployed
+
+
+def _claims_of(body: Json) -> list[Claim]:
+    kind, spec = body["kind"], body.get("spec", {})
+    if kind == "Namespace":
+        return [Claim(NAMESPACE, body["metadata"]["name"])]
+    if kind == "ExternalSecret":
+        return [
+            Claim(STORE_ENTRY, item["remoteRef"]["key"])
+            for item in spec.get("data", [])
+            if "remoteRef" in item
+        ]
+    if kind == "HTTPRoute":
+        matches = [match for rule in spec.get("rules", []) for match in rule.get("matches", [])]
+        paths = [match.get("path", {}).get("value", "/") for match in matches]
+        return [
+            claim
+            for host in spec.get("hostnames", [])
+            for path in paths
+            for claim in route_claims(host, path)
+        ]
+    return []

@@ -1,0 +1,74 @@
+"""Ceilings and quotas, checked before the cluster would refuse a pod."""
+
+from decimal import Decimal
+
+from moorage.config.policy import POLICY_FILE, Ceilings, TierSpec
+from moorage.core import quantity
+from moorage.core.part import Footprint
+from moorage.fleet.plan import EnvironmentPlan, Origin
+from moorage.workload.part import WORKLOAD
+
+_ASK = f"lower it, or ask the platform team to raise it in {POLICY_FILE}"
+
+
+def check_limits(environment: EnvironmentPlan, tier: str, limits: TierSpec) -> None:
+    footprints = {part.id: part.type.footprint(part.args) for part in environment.declared}
+    for part_id, footprint in footprints.items():
+        if footprint:
+            _check_ceilings(footprint, tier, limits.ceilings, environment.origins[part_id])
+            _check_requests(footprint, limits, environment.origins[part_id])
+    running = [footprint for footprint in footprints.values() if footprint]
+    # A rollout starts new pods before it stops old ones, and would wait for ever in a full namespace.
+    surges = [footprint for key, footprint in footprints.items() if footprint and key.type == WORKLOAD.name]
+    for key, shown_as in (
+        ("pods", int),
+        ("cpu", quantity.as_cores),
+        ("memory", quantity.as_bytes),
+        ("storage", quantity.as_bytes),
+    ):
+        most = getattr(limits.quota, key)
+        if most is None:
+            continue
+        total = sum((each(footprint, key) * footprint.replicas for footprint in running), Decimal())
+        surge = max((each(footprint, key) for footprint in surges), default=Decimal())
+        where = environment.origins[environment.frame.id].base
+        uses = f"its parts request {shown_as(total)} of {key}, and the quota on {tier} clusters is {most}"
+        if total > quantity.amount(str(most)):
+            where.error(f"{uses}; {_ASK}")
+        elif total + surge > quantity.amount(str(most)):
+            where.warn(f"{uses}, which leaves a rollout no room for one more pod; {_ASK}")
+
+
+def each(footprint: Footprint, key: str) -> Decimal:
+    """What one replica requests of `pods`, `cpu`, `memory` or `storage`."""
+    if key == "pods":
+        return Decimal(1)
+    return quantity.amount(
+        (footprint.storage if key == "storage" else footprint.resources.requested(key)) or "0"
+    )
+
+
+def _check_ceilings(footprint: Footprint, tier: str, ceilings: Ceilings, origin: Origin) -> None:
+    resources = footprint.resources
+    asked = {
+        "replicas": ("replicas", str(footprint.replicas)),
+        "cpu": ("resources", resources.limits.cpu or resources.requests.cpu),
+        "memory": ("resources", resources.limits.memory or resources.requests.memory),
+        "storage": ("storage", footprint.storage),
+    }
+    for name, (key, value) in asked.items():
+        most = getattr(ceilings, name)
+        if most is not None and value and quantity.amount(value) > quantity.amount(str(most)):
+            origin.at(key).error(f"{name} {value} is above the ceiling of {most} on {tier} clusters; {_ASK}")
+
+
+def _check_requests(footprint: Footprint, limits: TierSpec, origin: Origin) -> None:
+    if limits.ceilings.memory and not footprint.resources.limits.memory:
+        origin.at("resources").error(
+            f"with no memory limit it could pass the ceiling of {limits.ceilings.memory}; set limits.memory"
+        )
+    for key in ("cpu", "memory"):
+        if getattr(limits.quota, key) and not footprint.resources.requested(key):
+            origin.at("resources").error(
+                f"the namespace's quota admits no pod without a {key} request; set requests.{key}"
+            )

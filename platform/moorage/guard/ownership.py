@@ -1,0 +1,94 @@
+"""Keeps each system to its own hosts and its own entries in the secret store."""
+
+from collections.abc import Iterable
+
+from moorage.config.policy import POLICY_FILE
+from moorage.core import names
+from moorage.core.part import Part
+from moorage.core.problems import shown
+from moorage.fleet.claims import HOST, STORE_ENTRY, Claim, Incumbents, fleet_claims
+from moorage.fleet.plan import EnvironmentPlan, SystemPlan
+from moorage.fleet.sources import Sources
+from moorage.source.document import Where
+
+
+class Territories:
+    """Names join with '-', so one system's prefix can start another's. The longer one owns what follows."""
+
+    def __init__(self, sources: Sources, systems: Iterable[SystemPlan], incumbents: Incumbents) -> None:
+        self._sources, self._incumbents = sources, incumbents
+        places = {
+            (system.name, environment.name) for system in systems for environment in system.environments
+        }
+        places |= {
+            (holder.system, holder.environment) for holders in incumbents.values() for holder in holders
+        }
+        self._prefixes: dict[str, set[str]] = {}
+        self._namespaces: dict[str, set[str]] = {}
+        for system, environment in places:
+            self._namespaces.setdefault(names.namespace_of(system, environment), set()).add(system)
+            for prefix in self._own_prefixes(system, environment):
+                self._prefixes.setdefault(prefix, set()).add(system)
+
+    def check(self, environment: EnvironmentPlan) -> None:
+        for part in environment.declared:
+            origin = environment.origins[part.id]
+            for claim in fleet_claims(part):
+                if claim.what == STORE_ENTRY:
+                    self._check_store_entry(claim, part, origin.at("remote").at("path"))
+                elif claim.what == HOST:
+                    self._check_host(claim, part, environment.cluster, origin.at("expose"))
+
+    def _own_prefixes(self, system: str, environment: str) -> list[str]:
+        return [
+            names.fill(prefix, system=system, env=environment) for prefix in self._sources.policy.secret_paths
+        ]
+
+    def _has_already(self, claim: Claim, part: Part) -> bool:
+        """A newcomer's longer name must not take away what an older system has."""
+        return any(holder.system == part.id.system for holder in self._incumbents.get(claim, ()))
+
+    def _check_store_entry(self, claim: Claim, part: Part, where: Where) -> None:
+        path, system = claim.name, part.id.system
+        if self._sources.policy.grants(system).covers_secret(path):
+            return
+        own = self._own_prefixes(system, part.id.environment)
+        grant = f"ask the platform team to list it under systems.{system}.secretPaths in {POLICY_FILE}"
+        if not path.startswith(tuple(own)):
+            starts = " or ".join(f"'{prefix}'" for prefix in own)
+            where.error(
+                f"the store entry {shown(path)} is not this system's; start it with {starts}, or {grant}"
+            )
+            return
+        owners = next(
+            self._prefixes[path[:end]] for end in range(len(path), 0, -1) if path[:end] in self._prefixes
+        )
+        if system not in owners and not self._has_already(claim, part):
+            where.error(
+                f"the store entry {shown(path)} is among those of {shown(min(owners))}; choose another, or {grant}"
+            )
+
+    def _check_host(self, claim: Claim, part: Part, cluster: str, where: Where) -> None:
+        hostname, policy = claim.name, self._sources.policy
+        domain = self._sources.clusters[cluster].spec.domain
+        allowed = None if policy.domains is None else [*policy.domains, *filter(None, [domain])]
+        if allowed is not None and not any(f".{hostname}".endswith(f".{one}") for one in allowed):
+            where.error(
+                f"the host {shown(hostname)} is in no allowed domain; use one in {', '.join(allowed) or 'none'}, "
+                f"or ask the platform team to add its domain to {POLICY_FILE}"
+            )
+        label, _, rest = hostname.partition(".")
+        if all(rest != other.spec.domain for other in self._sources.clusters.values()):
+            return
+        words = label.split("-")
+        endings = ("-".join(words[start:]) for start in range(1, len(words)))
+        owners = [self._namespaces[ending] for ending in endings if ending in self._namespaces]
+        is_foreign = owners and not any(part.id.system in systems for systems in owners)
+        if (
+            is_foreign
+            and not self._has_already(claim, part)
+            and hostname not in policy.grants(part.id.system).shared_hosts
+        ):
+            where.error(
+                f"the host {shown(hostname)} has the form of those of {shown(min(owners[0]))}; choose another"
+            )

@@ -1,0 +1,147 @@
+"""Judges one system's new parts against its deployed ones. Pure: the same for a stack and for a pull request."""
+
+import datetime
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from moorage.config.policy import POLICY_FILE, Policy
+from moorage.core.objects import generations
+from moorage.core.part import Part, PartId, Transition
+from moorage.core.problems import shown
+from moorage.guard.deployed import DeployedPart, DeployedSystem
+from moorage.tenancy.environment import ENVIRONMENT
+
+_SUGGESTED_DAYS = 7
+
+
+class Finding(NamedTuple):
+    part: PartId
+    key: str
+    message: str
+    is_refusal: bool
+    deletes_data: bool = False
+
+
+@dataclass(frozen=True)
+class Authority:
+    policy: Policy
+    today: datetime.date
+
+    @property
+    def suggested_expiry(self) -> str:
+        return str(self.today + datetime.timedelta(days=_SUGGESTED_DAYS))
+
+
+def judge_system(old: DeployedSystem, new: list[Part], authority: Authority) -> list[Finding]:
+    """`new` holds the system's parts on the same cluster; none, if it is being removed from there."""
+    parts = {part.id: part for part in new}
+    retyped = {(key.environment, key.name): key.type for key in parts if key.name}
+    findings = []
+    for key, deployed in old.parts.items():
+        if key in parts:
+            findings += _changed(deployed, parts[key], authority)
+        elif deployed.holds_data and (key.name or not _has_protected_part(old, key.environment)):
+            becomes = retyped.get((key.environment, key.name))
+            what = f"changing its type to {becomes}" if becomes and becomes != key.type else "this change"
+            findings.append(_deletion(key, "", f"{what} deletes the {key} and its data", deployed, authority))
+    refused = {finding.part for finding in findings if finding.is_refusal}
+    return findings + list(_handovers(old, new, refused))
+
+
+def _has_protected_part(old: DeployedSystem, environment: str) -> bool:
+    """If so, the namespace is protected only on its behalf, and needs no finding of its own."""
+    return any(
+        part.is_protected for key, part in old.parts.items() if key.environment == environment and key.name
+    )
+
+
+def _changed(deployed: DeployedPart, part: Part, authority: Authority) -> list[Finding]:
+    transitions = part.type.transition(deployed.record, part.args) if deployed.record else ()
+    findings = [_weigh(transition, deployed, part, authority) for transition in transitions]
+    if deployed.protected_keys and not any(finding.is_refusal for finding in findings):
+        findings += _dropped_though_protected(deployed, part, authority)
+    return findings
+
+
+def _weigh(transition: Transition, deployed: DeployedPart, part: Part, authority: Authority) -> Finding:
+    key, message, verdict = transition
+    message = f"in {part.id.environment}, {message}"
+    if verdict == "deletion":
+        return _deletion(part.id, key, message, deployed, authority)
+    if verdict == "rollback":
+        return _rollback(part, key, message, authority)
+    return Finding(part.id, key, message, is_refusal=verdict == "refused")
+
+
+def _dropped_though_protected(deployed: DeployedPart, part: Part, authority: Authority) -> list[Finding]:
+    """The backstop, for a state that a failed run left between two versions of the part."""
+    objects = part.objects()
+    kept = {built.key for built in objects} | {password.key for password in generations(objects)}
+    dropped = deployed.protected_keys - kept
+    if not dropped:
+        return []
+    message = f"this change deletes the protected {', '.join(sorted(dropped))} of the {part.id}"
+    return [_deletion(part.id, "", message, deployed, authority)]
+
+
+def _deletion(part: PartId, key: str, what: str, deployed: DeployedPart, authority: Authority) -> Finding:
+    resource = None if part.type == ENVIRONMENT.name else part.name
+    is_authorised = authority.policy.allows_deleting(part.system, part.environment, resource, authority.today)
+    if is_authorised and not deployed.is_protected:
+        return Finding(part, key, f"{what}, as {POLICY_FILE} allows", is_refusal=False, deletes_data=True)
+    if is_authorised:
+        steps = (
+            f"{POLICY_FILE} allows that, but its protection is still on: undo this change, "
+            "deploy the authorisation on its own, then make this change again"
+        )
+    else:
+        steps = (
+            f"undo it, or if you mean it, first deploy `deletions: [{_entry(part, authority)}]` in {POLICY_FILE}, "
+            "and make this change in a second merge"
+        )
+    return Finding(part, key, f"{what}; {steps}", is_refusal=True, deletes_data=True)
+
+
+def _rollback(part: Part, key: str, what: str, authority: Authority) -> Finding:
+    version = str(part.type.facts(part.args)["version"])
+    wanted = (part.id.system, part.id.environment, part.id.name, version)
+    for rollback in authority.policy.rollbacks:
+        if (
+            rollback.system,
+            rollback.environment,
+            rollback.resource,
+            rollback.version,
+        ) == wanted and authority.today <= rollback.expires:
+            return Finding(part.id, key, f"{what}; {POLICY_FILE} allows it", is_refusal=False)
+    entry = _entry(part.id, authority, version=f'"{version}"')
+    steps = (
+        f"keep the deployed version, or if its upgrade failed, add `rollbacks: [{entry}]` to {POLICY_FILE}"
+    )
+    return Finding(part.id, key, f"{what}; {steps}", is_refusal=True)
+
+
+def _entry(part: PartId, authority: Authority, **more: str) -> str:
+    fields = {
+        "system": part.system,
+        "environment": part.environment,
+        "resource": part.name,
+        **more,
+        "expires": authority.suggested_expiry,
+    }
+    return "{" + ", ".join(f"{key}: {value}" for key, value in fields.items() if value) + "}"
+
+
+def _handovers(old: DeployedSystem, new: list[Part], refused: set[PartId]) -> Iterator[Finding]:
+    """An object that passes from one part to another would be created by one and then deleted by the other."""
+    holders = {(key.environment, claim): key for key, part in old.parts.items() for claim in part.objects}
+    for part in new:
+        for claim in part.type.claims(part.args):
+            holder = holders.get((part.id.environment, claim), part.id)
+            if holder != part.id and holder not in refused:
+                message = (
+                    f"its {claim[0]} {shown(claim[1])} is still that of the {holder}, and an object cannot change "
+                    "hands in one run; give this one another name, or remove the old one first and add this one after"
+                )
+                yield Finding(part.id, "", message, is_refusal=True)
+                break

@@ -1,0 +1,1 @@
+"""App teams' entries: their schema, and the checks that need no cluster."""

@@ -1,0 +1,109 @@
+"""Checks of an entry's keys against each other."""
+
+from pydantic.alias_generators import to_camel
+
+from moorage.core.problems import shown
+from moorage.kinds.base import AnyKind
+from moorage.registry.entry import Entry
+from moorage.registry.spec import ResourceSpec
+from moorage.source.document import Where
+from moorage.workload.pod import TMP_VOLUME
+from moorage.workload.spec import MANUAL, ComponentSpec, Tunables
+
+
+def check_rules(entry: Entry) -> None:
+    environments = entry.spec.environments
+    if not environments and entry.is_whole:
+        entry.where.at("environments").error(
+            "there is no environment; list them in promotion order, as {dev: {}, prod: {}}"
+        )
+    for name, environment in environments.items():
+        where = entry.where.at("environments", name)
+        _check_promote(entry, name, environment.promote, where.at("promote"))
+        if environment.observability is not None:
+            where.at("observability").warn("observability is not supported yet, so no collector is deployed")
+    for name, component in entry.components.items():
+        _check_component(entry, name, component, entry.where.at("components", name))
+    for name, resource in entry.resources.items():
+        _check_keys_have_effect(entry.kinds[resource.type], resource, entry.where.at("resources", name))
+
+
+def _check_promote(entry: Entry, environment: str, promote: str | None, where: Where) -> None:
+    order = list(entry.spec.environments)
+    if promote is None or environment not in order or entry.broken["environments"]:
+        return
+    position = order.index(environment)
+    after_previous = f"after-{order[position - 1]}-smoke"
+    if position == 0:
+        where.error(
+            f"{shown(environment)} is the first environment, so nothing is promoted to it; remove promote"
+        )
+    elif promote != MANUAL and position == len(order) - 1:
+        where.error(
+            f"{shown(promote)} is not allowed on the last environment, which a person promotes to; write manual"
+        )
+    elif promote not in (MANUAL, after_previous):
+        where.error(
+            f"{shown(promote)} does not name the environment before this one; write {after_previous} or manual"
+        )
+
+
+def _check_component(entry: Entry, name: str, component: ComponentSpec, where: Where) -> None:
+    if not (component.image or component.repo) and entry.is_whole:
+        where.error("there is no image to run; set image, or repo for ghcr.io/<repo>")
+    if component.listens_on and name[0].isdigit():
+        where.error(f"{shown(name)} names a Service, which must start with a letter; rename it", on_key=True)
+    if component.instances == {}:
+        where.at("instances").warn("no environment is listed, so it runs nowhere; list one, as {dev: {}}")
+    levels: list[tuple[Tunables, Where]] = [(component, where)]
+    for environment, instance in (component.instances or {}).items():
+        levels.append((instance, where.at("instances", environment)))
+        _check_promote(entry, environment, instance.promote, where.at("instances", environment, "promote"))
+    for level, place in levels:
+        if level.egress == "open" and level.allow_egress_to:
+            place.at("allowEgressTo").error("this has no effect while egress is open; remove one of the two")
+    if component.listens_on is None:
+        _check_worker(component, levels, where)
+    _check_volumes(component, where.at("volumes"))
+
+
+def _check_worker(component: ComponentSpec, levels: list[tuple[Tunables, Where]], where: Where) -> None:
+    advice = "a worker has no port; remove this, or make the component a service"
+    if "port" in component.model_fields_set:
+        where.at("port").error(advice)
+    for level, place in levels:
+        if level.expose:
+            place.at("expose").error(advice)
+    for key, probe in (("liveness", component.probes.liveness), ("readiness", component.probes.readiness)):
+        if probe and probe.needs_default_port:
+            where.at("probes", key).error(
+                "a worker has no port to probe; give the probe its own port, or use exec"
+            )
+
+
+def _check_volumes(component: ComponentSpec, where: Where) -> None:
+    mounted: dict[str, str] = {}
+    for name, path in component.volumes.items():
+        if mounted.setdefault(path, name) != name:
+            where.at(name).error(
+                f"{shown(path)} is where {shown(mounted[path])} is mounted; keep one of the two"
+            )
+        if name == TMP_VOLUME and "/tmp" not in component.volumes.values():
+            where.at(name).error(
+                f"{shown(name)} is the name of the volume at /tmp; choose another", on_key=True
+            )
+
+
+def _check_keys_have_effect(kind: AnyKind, resource: ResourceSpec, where: Where) -> None:
+    """A key of the resource is in order when the resource, or any instance that inherits it, uses it."""
+    unused = kind.unused_keys(resource)
+    idle = unused.keys() & resource.model_fields_set
+    for environment, instance in resource.instances.items():
+        unused_here = kind.unused_keys(resource.overlaid(instance))
+        idle &= unused_here.keys() | instance.model_fields_set
+        for key in unused_here.keys() & instance.model_fields_set:
+            where.at("instances", environment, to_camel(key)).error(
+                f"{to_camel(key)} {unused_here[key]}", on_key=True
+            )
+    for key in idle:
+        where.at(to_camel(key)).error(f"{to_camel(key)} {unused[key]}", on_key=True)

@@ -1,0 +1,112 @@
+"""A system's entry, as app teams write it."""
+
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, create_model
+
+from moorage.config.cluster import GatewayRef, SecretStoreRef
+from moorage.config.policy import ImagePrefix
+from moorage.core.models import Spec, not_supported
+from moorage.core.scalars import EnvironmentName, LabelValue, Name, matching, template
+from moorage.kinds.base import AnyKind, ResourceSettings
+from moorage.tenancy.environment import PolicyMode
+from moorage.workload.expose.spec import HostTemplate
+from moorage.workload.spec import Egress, Promote
+
+EVENTS = "events"
+
+# Validated one by one, each against the model for its `type`.
+_ByType = dict[Name, Any]
+_Consumer = Annotated[
+    str,
+    matching(
+        r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(/[a-z]([-a-z0-9]{0,61}[a-z0-9])?)?",
+        "a consumer",
+        "write a system's name, or system/component",
+    ),
+]
+
+
+def _url_fault(url: str) -> str | None:
+    return (
+        None
+        if url.startswith(("http://", "https://")) and " " not in url
+        else "is not a URL; start it with https://"
+    )
+
+
+class EnvironmentSpec(Spec):
+    """A stage that the system passes through."""
+
+    refused_keys = not_supported("backup", "autonomy", "expires")
+
+    cluster: Name | None = Field(None, description="Default: the cluster that lists the environment's name.")
+    host: HostTemplate | None = Field(None, description="Default: `{component}-{system}-{env}.<domain>`.")
+    url: Annotated[str, template("host", "component", "system", "env", check=_url_fault)] | None = Field(
+        None, description="Where a component answers, for checking a version."
+    )
+    policy: PolicyMode | None = Field(
+        None, description="Default: `enforce` on an upper cluster, else `audit`."
+    )
+    promote: Promote | None = Field(
+        None,
+        description="`manual` (the default) or `after-<previous>-smoke`. None on the first; manual on the last.",
+    )
+    egress: Egress = Field("open", description="The default of its components.")
+    operators: Literal["owner"] | None = Field(
+        None, description="Asserts that the cluster's operators are `provided`."
+    )
+    observability: dict[str, Any] | None = Field(
+        None, description="Not supported yet: it warns, and does nothing."
+    )
+
+
+class ApiSpec(Spec):
+    """What a component offers others."""
+
+    type: Literal["openapi", "grpc", "graphql", "events"] = Field(
+        description="`events` travels through a broker."
+    )
+    broker: Name | None = Field(None, description="For `events`. Default: the system's only broker.")
+    consumers: list[_Consumer] = Field(
+        [], description="Other systems, or `system/component`, that may consume it."
+    )
+
+
+class SystemSpec(Spec):
+    """An entry of `registry.yaml`, or a file that it lists."""
+
+    refused_keys = not_supported("autonomy", "grafana", "externalServices")
+
+    system: Name = Field(description="Its name. It cannot change once it holds data.")
+    owner: LabelValue = Field(description="The team that answers for it.")
+    environments: dict[EnvironmentName, EnvironmentSpec] = Field(description="In promotion order.")
+    components: _ByType = Field({}, description="What the team builds.")
+    apis: dict[Name, ApiSpec] = Field({}, description="Each has exactly one provider.")
+    resources: _ByType = Field({}, description="What the components use. One runs only where it is used.")
+    gateway: GatewayRef | None = Field(None, description="Default: the cluster's.")
+    secret_store: SecretStoreRef | None = Field(None, description="Default: the cluster's.")
+    registries: list[ImagePrefix] = Field(
+        [], description="More image sources, out of policy's `extraRegistries`."
+    )
+
+
+class ResourceSpec(ResourceSettings):
+    type: str
+    instances: dict[str, Any] = {}
+
+
+@cache
+def resource_model(kind: AnyKind) -> type[ResourceSpec]:
+    own_name: Any = Literal[kind.name]
+    return create_model(
+        f"{kind.name.title()}Spec",
+        __base__=(kind.settings, ResourceSpec),
+        __doc__=kind.settings.__doc__,
+        type=(own_name, Field(description="What it is.")),
+        instances=(
+            dict[EnvironmentName, kind.settings],  # type: ignore[name-defined]
+            Field({}, description="Any of these keys but `type`, set anew for one environment."),
+        ),
+    )

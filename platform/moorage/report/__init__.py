@@ -1,0 +1,1 @@
+"""Showing a Plan to people."""

@@ -1,0 +1,148 @@
+"""What a reviewer must not miss in a list of changes, though nothing refuses it."""
+
+import json
+from collections.abc import Iterator
+from decimal import Decimal
+
+from moorage.core import names, quantity
+from moorage.core.models import Json
+from moorage.fleet.sources import Sources
+from moorage.guard.verdict import Verdict
+from moorage.report.changes import Change, dig
+from moorage.workload.args import WorkloadArgs
+from moorage.workload.part import WORKLOAD
+
+
+def new_hosts(changes: list[Change]) -> Iterator[str]:
+    routes = [change for change in changes if change.kind == "HTTPRoute" and change.part.system]
+    served = {(change.part, address) for change in routes for address in _addresses(change.old)}
+    for change in routes:
+        for address in _addresses(change.new):
+            if (change.part, address) not in served:
+                yield f"{address} reaches {_who(change)}"
+
+
+def new_access(changes: list[Change], verdict: Verdict) -> Iterator[str]:
+    """Peers outside the system's own namespace, other than the gateway and operators."""
+    for change in changes:
+        if change.kind != "NetworkPolicy" or change.part.type != WORKLOAD.name:
+            continue
+        gateway = _gateway_peers(change, verdict)
+        for rules, direction in (("ingress", "from"), ("egress", "to")):
+            before = _peers(change.old, rules, direction)
+            for key, peer in _peers(change.new, rules, direction).items():
+                if key not in before and peer not in gateway and (other := _outsider(peer)):
+                    yield (
+                        f"{other} may call {_who(change)}"
+                        if direction == "from"
+                        else f"{_who(change)} may call {other}"
+                    )
+
+
+def store_keys(changes: list[Change]) -> Iterator[str]:
+    for change in changes:
+        if change.kind == "ExternalSecret" and change.new:
+            wanted: dict[str, list[str]] = {}
+            for path, key in sorted(_store_references(change.new) - _store_references(change.old)):
+                wanted.setdefault(path, []).append(key)
+            store = dig(change.new, "spec", "secretStoreRef", "name")
+            for path, keys in wanted.items():
+                yield f"{path} in the store {store} on {change.cluster}: {', '.join(keys)}"
+
+
+def skipped_environments(changes: list[Change], new: Sources, old: Sources | None) -> Iterator[str]:
+    """New versions that the environment before does not run, and did not run at the base."""
+    entries = {entry.name: entry for entry in new.registry.entries}
+    for change in changes:
+        system, environment, _, component = change.part
+        if change.kind != "Deployment" or not change.new or system not in entries:
+            continue
+        entry, pin = entries[system], new.pins[system, environment].by_component.get(component)
+        images = [dig(body, "spec", "template", "spec", "containers") for body in (change.old, change.new)]
+        if pin is None or (images[0] and images[0][0]["image"].endswith(pin.on(""))):
+            continue
+        earlier = entry.environment_before(component, environment)
+        pinned = [
+            one.pins[system, earlier].by_component.get(component)
+            for one in (new, old)
+            if one and earlier and (system, earlier) in one.pins
+        ]
+        if earlier and pin not in pinned:
+            yield f"{_who(change)} gets {pin.tag}, which is not what {earlier} runs"
+
+
+def request_changes(changes: list[Change], sources: Sources) -> dict[str, str]:
+    """How much more, or less, CPU, memory and storage is requested. Only what changes is listed."""
+    types = {**sources.kinds, WORKLOAD.name: WORKLOAD}
+    totals = dict.fromkeys(("cpu", "memory", "storage"), Decimal())
+    for change in changes:
+        for sign, body in ((-1, change.old), (1, change.new)):
+            requests = types[change.part.type].requests_of(body) if change.part.type in types else None
+            if requests is None:
+                continue
+            amounts = {
+                key: [dig(one, "requests", key) or dig(one, "limits", key) or "0" for one in requests.compute]
+                for key in ("cpu", "memory")
+            }
+            for key, each in (amounts | {"storage": requests.volumes}).items():
+                totals[key] += sign * requests.replicas * sum(quantity.amount(str(amount)) for amount in each)
+    return {
+        key: ("+" if total > 0 else "-")
+        + (quantity.as_cores if key == "cpu" else quantity.as_bytes)(abs(total))
+        for key, total in totals.items()
+        if total
+    }
+
+
+def _who(change: Change) -> str:
+    return f"{change.part.system}/{change.part.name} in {change.part.environment}"
+
+
+def _addresses(route: Json) -> list[str]:
+    matches = [match for rule in dig(route, "spec", "rules") or [] for match in rule.get("matches", [])]
+    return [
+        host + (dig(match, "path", "value") or "/")
+        for host in dig(route, "spec", "hostnames") or []
+        for match in matches
+    ]
+
+
+def _peers(policy: Json, rules: str, direction: str) -> dict[str, Json]:
+    listed = [
+        (peer, rule.get("ports"))
+        for rule in dig(policy, "spec", rules) or []
+        for peer in rule.get(direction, [])
+    ]
+    return {json.dumps(entry, sort_keys=True): entry[0] for entry in listed}
+
+
+def _gateway_peers(change: Change, verdict: Verdict) -> list[Json]:
+    system = verdict.plan.get(change.part.system)
+    args = (
+        next((part.args for part in system.parts_on(change.cluster) if part.id == change.part), None)
+        if system
+        else None
+    )
+    if not isinstance(args, WorkloadArgs) or args.gateway is None:
+        return []
+    cluster = verdict.sources.clusters[change.cluster].spec
+    return [
+        peer.body()
+        for peer in cluster.gateway_peers(args.gateway.name, args.gateway.namespace, change.part.environment)
+    ]
+
+
+def _outsider(peer: Json) -> str | None:
+    labels = dig(peer, "namespaceSelector", "matchLabels") or {}
+    if cidr := dig(peer, "ipBlock", "cidr"):
+        return f"the addresses {cidr}"
+    if names.SYSTEM in labels:
+        component = dig(peer, "podSelector", "matchLabels", names.COMPONENT)
+        return f"{labels[names.SYSTEM]}/{component}" if component else f"all of {labels[names.SYSTEM]}"
+    namespace = labels.get(names.NAMESPACE_NAME)
+    return f"the namespace {namespace}" if namespace not in (None, "kube-system") else None
+
+
+def _store_references(external_secret: Json) -> set[tuple[str, str]]:
+    references = (item.get("remoteRef", {}) for item in dig(external_secret, "spec", "data") or [])
+    return {(reference.get("key", ""), reference.get("property", "")) for reference in references}

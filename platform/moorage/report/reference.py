@@ -1,0 +1,101 @@
+"""docs/reference.md, from the models that validate the files. `make docs` writes it."""
+
+import inspect
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from moorage.config.cluster import ClusterSpec
+from moorage.config.pins import Pin
+from moorage.config.policy import Policy
+from moorage.core.models import Spec, bare_type, is_spec
+from moorage.kinds import BUILT_IN_KINDS
+from moorage.registry.spec import SystemSpec, resource_model
+from moorage.workload.spec import ComponentSpec, InstanceSpec, LibrarySpec
+
+_INTRODUCTION = """\
+# Reference
+
+Every key of every file. This page is generated from the models by `make docs`.
+[The registry](registry.md) explains how the keys work together.
+"""
+_SCALARS = {str: "text", int: "number", bool: "true or false"}
+
+
+def reference() -> str:
+    resources = [resource_model(kind) for kind in BUILT_IN_KINDS.values()]
+    files: dict[str, list[type[Spec]]] = {
+        "A system's entry": [SystemSpec, ComponentSpec, LibrarySpec, *resources],
+        "Pins": [Pin],
+        "A cluster's config": [ClusterSpec],
+        "The policy": [Policy],
+    }
+    seen: set[type[Spec]] = {kind.settings for kind in BUILT_IN_KINDS.values()}
+    page = [_INTRODUCTION]
+    for heading, queue in files.items():
+        page.append(f"## {heading}\n")
+        for model in queue:
+            if model not in seen:
+                seen.add(model)
+                page.append(_table(model))
+                queue += [
+                    inner
+                    for field in model.model_fields.values()
+                    if is_spec(inner := _innermost(field.annotation))
+                ]
+    return "\n".join(page)
+
+
+def _table(model: type[Spec]) -> str:
+    lines = [f"### {_title(model)}\n", f"{inspect.cleandoc(model.__doc__ or '')}\n"]
+    if model is InstanceSpec:
+        keys = ", ".join(f"`{field.alias}`" for field in model.model_fields.values())
+        return "\n".join([*lines, f"It takes {keys}. `promote` overrides the environment's rule.\n"])
+    lines += ["| Key | Value | Default | Meaning |", "|---|---|---|---|"]
+    for field in sorted(model.model_fields.values(), key=lambda field: not field.is_required()):
+        lines.append(
+            f"| `{field.alias}` | {_value(field.annotation)} | {_default(field)} | {field.description} |"
+        )
+    return "\n".join(lines) + "\n"
+
+
+def _title(model: type[Spec]) -> str:
+    return model.__name__.removesuffix("Spec").removesuffix("Ref" if model.__name__ != "GatewayRef" else "")
+
+
+def _innermost(annotation: Any) -> Any:
+    bare = bare_type(annotation)
+    return _innermost(get_args(bare)[-1]) if get_origin(bare) in (dict, list) else bare
+
+
+def _value(annotation: Any) -> str:
+    bare = bare_type(annotation)
+    if get_origin(bare) is Literal:
+        return ", ".join(f"`{choice}`" for choice in get_args(bare))
+    if get_origin(bare) in (dict, list):
+        sort, inner = "map" if get_origin(bare) is dict else "list", bare_type(get_args(bare)[-1])
+        return (
+            sort
+            if inner is Any or getattr(inner, "__name__", "").endswith("Settings")
+            else f"{sort} of {_value(inner)}"
+        )
+    if is_spec(bare):
+        return f"[{_title(bare)}](#{_title(bare).lower()})"
+    return _SCALARS.get(bare, bare.__name__)
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    default = field.default
+    if isinstance(default, list):
+        return ", ".join(f"`{item}`" for item in default)
+    return (
+        f"`{str(default).lower() if isinstance(default, bool) else default}`"
+        if isinstance(default, str | int)
+        else ""
+    )
+
+
+if __name__ == "__main__":
+    print(reference(), end="")

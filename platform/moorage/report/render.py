@@ -1,0 +1,98 @@
+"""A cluster's objects as YAML, JSON or a kustomize tree."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+import yaml
+
+from moorage.core.models import Json
+from moorage.core.objects import Object
+from moorage.core.part import PartId
+from moorage.guard.verdict import Verdict
+from moorage.tenancy.shared import shared_id
+
+# Not valid base64 on purpose: applying a render must fail, not overwrite a password.
+HIDDEN = "<hidden>"
+# PyYAML would leave these bare, and Kubernetes' reader would take them for numbers or booleans.
+_NOT_TEXT_TO_GO = re.compile(r"[yYnN]|[-+]?(\.?[0-9][-+0-9._eE]*|0[oOxXbB][0-9a-fA-F_]+)")
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _text(dumper: Any, text: str) -> Any:
+    style = "|" if "\n" in text else "'" if _NOT_TEXT_TO_GO.fullmatch(text) else None
+    return dumper.represent_scalar("tag:yaml.org,2002:str", str(text), style)
+
+
+_Dumper.add_multi_representer(str, _text)
+_Dumper.add_representer(str, _text)
+
+
+def cluster_objects(
+    verdict: Verdict, cluster: str, systems: Collection[str] = ()
+) -> Iterator[tuple[PartId, Object]]:
+    """All of the cluster's, or only those of `systems`."""
+    for group in [] if systems else verdict.shared_groups(cluster):
+        yield from ((shared_id(group.name), built) for built in group.objects)
+    for name, system in verdict.plan.items():
+        if not systems or name in systems:
+            for part in system.parts_on(cluster):
+                yield from ((part.id, built) for built in part.objects())
+
+
+def not_deployed(verdict: Verdict, cluster: str, systems: Collection[str] = ()) -> Iterator[str]:
+    for name, system in verdict.plan.items():
+        for environment in system.on(cluster) if not systems or name in systems else ():
+            for part in environment.not_deployed:
+                target = f"{name}/{part.id.name}"
+                yield (
+                    f"{target} is not deployed in {environment.name}, as it has no pin; "
+                    f"run `moorage pin {target} --env {environment.name} --tag TAG`"
+                )
+
+
+def visible(built: Object) -> Json:
+    return (
+        {**built.body, "data": dict.fromkeys(built.secret_values, HIDDEN)}
+        if built.secret_values
+        else built.body
+    )
+
+
+def as_yaml(bodies: Iterable[Json]) -> str:
+    return str(
+        yaml.dump_all(
+            bodies, Dumper=_Dumper, sort_keys=False, explicit_start=True, width=120, allow_unicode=True
+        )
+    )
+
+
+def as_json(bodies: Iterable[Json]) -> str:
+    """One item on each line: an indented dump is many times slower."""
+    items = ",\n".join(json.dumps(body) for body in bodies)
+    return f'{{"apiVersion": "v1", "kind": "List", "items": [\n{items}\n]}}\n'
+
+
+def as_tree(objects: Iterable[tuple[PartId, Object]]) -> dict[str, str]:
+    """Files by path: a folder for each environment, a file for each object."""
+    files: dict[str, str] = {}
+    contents: dict[str, set[str]] = {"": set()}
+    for part, built in objects:
+        folders = ["systems", part.system, part.environment] if part.system else ["platform", part.name]
+        path = [*folders, f"{built.kind.lower()}-{built.name}.yaml"]
+        files["/".join(path)] = as_yaml([visible(built)])
+        for depth, name in enumerate(path):
+            contents.setdefault("".join(f"{folder}/" for folder in path[:depth]), set()).add(name)
+    for folder, names in contents.items():
+        listing = {
+            "apiVersion": "kustomize.config.k8s.io/v1beta1",
+            "kind": "Kustomization",
+            "resources": sorted(names),
+        }
+        files[f"{folder}kustomization.yaml"] = as_yaml([listing])
+    return files

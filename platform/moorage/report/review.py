@@ -1,0 +1,131 @@
+"""All that a preview has to say, most important first. The formats only lay it out."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from moorage.core.part import PartId
+from moorage.core.problems import Problem, counted, errors
+from moorage.fleet.sources import Sources
+from moorage.guard.verdict import Verdict
+from moorage.report import attention
+from moorage.report.changes import OPERATIONS, Change
+from moorage.report.words import in_words
+
+
+@dataclass(frozen=True)
+class PartChanges:
+    part: PartId
+    words: str
+    changes: list[Change]
+
+    def __str__(self) -> str:
+        subject = (
+            "namespace"
+            if not self.part.name
+            else self.part.name
+            if not self.part.system
+            else f"{self.part.type} {self.part.name}"
+        )
+        return f"{subject}: {self.words}"
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str
+    title: str
+    lines: list[str]
+    is_dangerous: bool = False
+
+
+@dataclass(frozen=True)
+class Review:
+    changes: list[Change]
+    refusals: list[Problem]
+    held: list[str]
+    sections: list[Section]
+    # By heading, such as "shop/prod on eu1".
+    groups: dict[str, list[PartChanges]]
+    requests: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(change.operation for change in self.changes)
+        return {operation: found[operation] for operation in OPERATIONS}
+
+    @property
+    def verdict(self) -> str:
+        if self.refusals:
+            return "refused"
+        if any(section.is_dangerous for section in self.sections):
+            return "deletes data"
+        if self.counts["delete"] or self.counts["replace"]:
+            return "deletes objects"
+        return "safe" if self.changes else "no changes"
+
+    @property
+    def headline(self) -> str:
+        counts = ", ".join(f"{count} to {operation}" for operation, count in self.counts.items() if count)
+        if self.refusals:
+            held = f"{counted(len(self.held), 'system')} held" if self.held else "nothing can be deployed"
+            return f"Refused: {held}." + (f" Elsewhere, {counts}." if counts else "")
+        openings = {
+            "deletes data": "Deletes data",
+            "deletes objects": "Removes objects, but no data",
+            "safe": "Nothing is deleted",
+        }
+        return f"{openings[self.verdict]}: {counts}." if counts else "No changes."
+
+
+def review(
+    changes: list[Change], verdict: Verdict, problems: list[Problem], base: Sources | None = None
+) -> Review:
+    """`problems` are those of the verdict that this change is to answer for."""
+    refusals = errors(problems)
+    accepted = [finding for finding in verdict.findings if finding.part.system not in verdict.held]
+    deletions = [finding.message for finding in accepted if finding.deletes_data]
+    warnings = [problem for problem in problems if not problem.is_error and problem.message not in deletions]
+    sections = [
+        Section("dataDeletions", "Data that is deleted", deletions, is_dangerous=True),
+        Section("refusals", "Refused", [str(problem) for problem in refusals], is_dangerous=True),
+        Section("newHosts", "New public hosts", list(attention.new_hosts(changes))),
+        Section("newAccess", "New access between systems", list(attention.new_access(changes, verdict))),
+        Section("secretKeys", "Keys to set in the secret store", list(attention.store_keys(changes))),
+        Section(
+            "skippedEnvironments",
+            "Versions that skipped an environment",
+            list(attention.skipped_environments(changes, verdict.sources, base)),
+        ),
+        Section("warnings", "Warnings", [str(problem) for problem in warnings]),
+    ]
+    is_fatal = any(problem.system is None for problem in refusals)
+    return Review(
+        changes=changes,
+        refusals=refusals,
+        held=[] if is_fatal else sorted({str(problem.system) for problem in refusals}),
+        sections=[section for section in sections if section.lines],
+        groups=_grouped(changes),
+        requests=attention.request_changes(changes, verdict.sources),
+    )
+
+
+def _grouped(changes: list[Change]) -> dict[str, list[PartChanges]]:
+    by_part: dict[tuple[str, PartId], list[Change]] = {}
+    for change in sorted(
+        changes,
+        key=lambda one: (
+            one.part.system,
+            one.cluster,
+            one.part.environment,
+            one.part.name,
+            one.kind,
+            one.name,
+        ),
+    ):
+        by_part.setdefault((change.cluster, change.part), []).append(change)
+    groups: dict[str, list[PartChanges]] = {}
+    for (cluster, part), own in by_part.items():
+        heading = (
+            f"{part.system}/{part.environment} on {cluster}" if part.system else f"The cluster {cluster}"
+        )
+        groups.setdefault(heading, []).append(PartChanges(part, in_words(own), own))
+    return groups

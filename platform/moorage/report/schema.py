@@ -1,0 +1,103 @@
+"""JSON Schema for editors, from the models that validate the files."""
+
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from moorage.config.cluster import ClusterSpec
+from moorage.config.pins import Pin
+from moorage.config.policy import Policy
+from moorage.config.stacks import CONFIG_KEY
+from moorage.core.models import Json, Spec
+from moorage.kinds.base import Kinds
+from moorage.registry.spec import SystemSpec, resource_model
+from moorage.workload.spec import ComponentSpec, LibrarySpec
+
+FILE_KINDS = ("registry", "policy", "pins", "cluster")
+
+_ANCHOR_HOLDERS: Json = {"patternProperties": {"^x-": {}}}
+# Models that a single value, or nothing at all, may stand for.
+_SHORT_FORMS = {
+    "Probe": "string",
+    "SecretSpec": "string",
+    "OperatorSpec": "string",
+    "PullSecretSpec": "string",
+}
+
+
+def json_schema(file_kind: str, kinds: Kinds) -> Json:
+    """The `registry` schema takes both registry.yaml and a file that holds one system."""
+    if file_kind == "registry":
+        root, definitions = _registry(kinds)
+    elif file_kind == "policy":
+        definitions = _definitions([Policy])
+        root = definitions.pop("Policy") | _ANCHOR_HOLDERS
+        for key in ("owners", "registries", "domains"):
+            root["properties"][key]["anyOf"][1] = {"const": "any"}
+    elif file_kind == "pins":
+        definitions = _definitions([Pin])
+        definitions["Pin"]["properties"]["tag"]["type"] = ["string", "number"]
+        root = {"type": "object", "additionalProperties": _ref("Pin")}
+    else:
+        definitions = _definitions([ClusterSpec])
+        root = {"properties": {"config": {"properties": {CONFIG_KEY: _ref("ClusterSpec")}}}}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root, "$defs": definitions}
+
+
+def _registry(kinds: Kinds) -> tuple[Json, Json]:
+    resources = {name: resource_model(kind) for name, kind in kinds.items()}
+    definitions = _definitions([SystemSpec, ComponentSpec, LibrarySpec, *resources.values()])
+    system = definitions["SystemSpec"]
+    system |= _ANCHOR_HOLDERS
+    running = dict.fromkeys(definitions["ComponentSpec"]["properties"]["type"]["enum"], ComponentSpec)
+    system["properties"]["components"]["additionalProperties"] = _by_type({**running, "library": LibrarySpec})
+    system["properties"]["resources"]["additionalProperties"] = _by_type(dict(resources))
+    for holder in ("ComponentSpec", "InstanceSpec"):
+        expose = definitions[holder]["properties"]["expose"]
+        forms = [{"type": "boolean"}, _ref("RouteSpec"), {"type": "array", "items": _ref("RouteSpec")}]
+        definitions[holder]["properties"]["expose"] = {"description": expose["description"], "anyOf": forms}
+    listing = {
+        "properties": {
+            "systems": {
+                "type": "array",
+                "minItems": 1,
+                "items": {"anyOf": [{"type": "string"}, _ref("SystemSpec")]},
+            }
+        },
+        "additionalProperties": False,
+        **_ANCHOR_HOLDERS,
+    }
+    return {
+        "type": "object",
+        "if": {"required": ["systems"]},
+        "then": listing,
+        "else": _ref("SystemSpec"),
+    }, definitions
+
+
+def _by_type(models: dict[str, type[Spec]]) -> Json:
+    cases = [
+        {"if": {"properties": {"type": {"const": name}}}, "then": _ref(model.__name__)}
+        for name, model in models.items()
+    ]
+    return {
+        "type": "object",
+        "required": ["type"],
+        "properties": {"type": {"enum": list(models)}},
+        "allOf": cases,
+    }
+
+
+def _definitions(models: list[type[Spec]]) -> Json:
+    definitions: Json = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
+    for name, definition in definitions.items():
+        definition["type"] = ["object", _SHORT_FORMS.get(name, "null")]
+        for field in definition["properties"].values():
+            field.pop("title", None)
+            if isinstance(field.get("default"), dict | list | None):
+                field.pop("default", None)
+    return definitions
+
+
+def _ref(name: str) -> dict[str, Any]:
+    return {"$ref": f"#/$defs/{name}"}

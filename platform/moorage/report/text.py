@@ -1,0 +1,82 @@
+"""A Review for a terminal, and for programs."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from moorage.core.models import Json
+from moorage.core.problems import printable
+from moorage.report.changes import SIGNS, Change
+from moorage.report.review import Review
+
+_VALUE_LIMIT = 200
+
+
+def as_text(review: Review, *, details: bool) -> str:
+    lines = [review.headline]
+    for section in review.sections:
+        lines += ["", f"{section.title}:", *(f"  {line}" for line in section.lines)]
+    for heading, parts in review.groups.items():
+        lines += ["", heading]
+        for part in parts:
+            lines.append(f"  {part}")
+            if details:
+                lines += [f"    {line}" for change in part.changes for line in detail_lines(change)]
+    if review.requests:
+        lines += ["", f"Requested: {requests_line(review)}"]
+    return "\n".join(map(printable, lines)) + "\n"
+
+
+def requests_line(review: Review) -> str:
+    return ", ".join(f"{key} {change}" for key, change in review.requests.items())
+
+
+def detail_lines(change: Change) -> Iterator[str]:
+    yield f"{SIGNS[change.operation]} {change.kind} {change.name}"
+    fields = change.fields()
+    for path, old, new in fields:
+        if isinstance(old, str) and isinstance(new, str) and "\n" in old + new:
+            before, after = old.splitlines(), new.splitlines()
+            yield from (f"-     {path}: {_value(line.strip())}" for line in before if line not in after)
+            yield from (f"+     {path}: {_value(line.strip())}" for line in after if line not in before)
+        else:
+            yield from (
+                f"{sign}     {path}: {_value(value)}"
+                for sign, value in (("-", old), ("+", new))
+                if value is not None
+            )
+    if change.kind == "Secret" and change.operation == "update" and not fields:
+        yield "~     data: its values change"
+
+
+def as_data(review: Review) -> Json:
+    return {
+        "verdict": review.verdict,
+        "summary": review.headline,
+        "counts": review.counts,
+        "held": review.held,
+        "problems": [asdict(problem) for problem in review.refusals],
+        **{section.key: section.lines for section in review.sections},
+        "requests": review.requests,
+        "changes": [
+            {
+                "cluster": change.cluster,
+                "system": change.part.system or None,
+                "environment": change.part.environment or None,
+                "part": change.part.name or None,
+                "description": str(part),
+                "operation": change.operation,
+                "kind": change.kind,
+                "name": change.name,
+                "fields": [field._asdict() for field in change.fields()],
+            }
+            for parts in review.groups.values()
+            for part in parts
+            for change in part.changes
+        ],
+    }
+
+
+def _value(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _VALUE_LIMIT else f"{text[:_VALUE_LIMIT]}..."

@@ -1,0 +1,161 @@
+"""One part's changes, in the words that its team uses."""
+
+import re
+from collections.abc import Iterator
+
+from moorage.core import names
+from moorage.core.models import Json
+from moorage.guard.deployed import record_of
+from moorage.report.changes import RELEASE, Change, dig
+
+_ARROW = "→"
+_RUNS_PODS = ("Deployment", "StatefulSet")
+# Facts that another phrase covers, or that mean nothing to a team.
+_UNSPOKEN = ("format", "data", "rotation", "external")
+_FACT_NAMES = {"storageClass": "storage class", "offers": "APIs for other systems", "policy": "policy keys"}
+_TOPICS = {
+    "NetworkPolicy": "network access",
+    "HTTPRoute": "routes",
+    "Service": "ports",
+    "ResourceQuota": "quota",
+    "RoleBinding": "owner's access",
+    "ExternalSecret": "store entry",
+    "ConfigMap": "config",
+    "Stream": "streams",
+    "Consumer": "consumers",
+}
+
+
+def in_words(changes: list[Change]) -> str:
+    """`changes` are all of one part."""
+    if changes[0].kind == RELEASE:
+        return "; ".join(map(_release, changes))
+    old = next((change.old for change in changes if _is_main(change.old)), {})
+    new = next((change.new for change in changes if _is_main(change.new)), {})
+    operations = {change.operation for change in changes}
+    if operations == {"create"} and (new or not changes[0].part.system):
+        facts = [
+            f"{name} {value}"
+            for name, value in _facts(new).items()
+            if value and not isinstance(value, dict | list)
+        ]
+        details = ["external"] if record_of(new).get("external") else facts
+        return "new" + (f" ({', '.join(details)})" if details else "")
+    if operations == {"delete"} and (old or not changes[0].part.system):
+        return "deleted, with its data" if record_of(old).get("data") else "removed"
+    phrases = list(_main_phrases(old, new)) if old and new else []
+    phrases += [_TOPICS[change.kind] + " changed" for change in changes if _is_own_topic(change)]
+    for change in changes:
+        if change.kind in _RUNS_PODS and change.old and change.new:
+            if change.operation == "replace":
+                phrases.append("is replaced")
+            elif dig(change.old, "spec", "template") != dig(change.new, "spec", "template"):
+                phrases.append("restarts")
+    return (
+        "; ".join(dict.fromkeys(phrases))
+        or ", ".join(sorted({change.kind for change in changes})) + " changed"
+    )
+
+
+def version_of(image: str) -> str:
+    tag = re.search(r":([^/:@]+)(@|$)", image)
+    return tag[1] if tag else image
+
+
+def first_container(body: Json) -> Json:
+    containers: list[Json] = dig(body, "spec", "template", "spec", "containers") or [{}]
+    return containers[0]
+
+
+def _is_main(body: Json) -> bool:
+    return body.get("kind") in ("Deployment", "Namespace") or bool(record_of(body))
+
+
+def _is_own_topic(change: Change) -> bool:
+    """Labels and annotations change on all of a part's objects at once, and are spoken of once."""
+    if change.kind not in _TOPICS:
+        return False
+    return change.operation != "update" or any(
+        not field.path.startswith("metadata") for field in change.fields()
+    )
+
+
+def _facts(body: Json) -> Json:
+    if body.get("kind") == "Deployment":
+        return {
+            "version": version_of(first_container(body)["image"]),
+            "replicas": body["spec"].get("replicas"),
+        }
+    facts = {
+        _FACT_NAMES.get(key, key): value for key, value in record_of(body).items() if key not in _UNSPOKEN
+    }
+    if body.get("kind") == "Namespace":
+        facts["policy"] = dig(body, "metadata", "labels", names.POLICY)
+    return facts
+
+
+def _main_phrases(old: Json, new: Json) -> Iterator[str]:
+    before, after = record_of(old), record_of(new)
+    if before.get("external") != after.get("external"):
+        yield "becomes external" if after.get("external") else "moves into the cluster"
+        return
+    old_facts, new_facts = _facts(old), _facts(new)
+    for name in {**old_facts, **new_facts}:
+        was, now = old_facts.get(name), new_facts.get(name)
+        if was != now:
+            is_simple = not isinstance(was, dict | list) and not isinstance(now, dict | list)
+            yield f"{name} {_or_none(was)} {_ARROW} {_or_none(now)}" if is_simple else f"{name} changed"
+    if before.get("rotation") != after.get("rotation"):
+        yield "new passwords"
+    yield from _label_phrases(dig(old, "metadata", "labels") or {}, dig(new, "metadata", "labels") or {})
+    if new["kind"] == "Deployment":
+        yield from _container_phrases(first_container(old), first_container(new))
+    elif _resources(old) != _resources(new) and "memory" not in new_facts:
+        yield "resources changed"
+
+
+def _label_phrases(old: Json, new: Json) -> Iterator[str]:
+    if (names.PROTECTED in old) != (names.PROTECTED in new):
+        yield "now protected from deletion" if names.PROTECTED in new else "NO LONGER protected from deletion"
+    if old.get(names.OWNER) != new.get(names.OWNER):
+        yield f"owner {old.get(names.OWNER)} {_ARROW} {new.get(names.OWNER)}"
+
+
+def _container_phrases(old: Json, new: Json) -> Iterator[str]:
+    was, now = (names.image_repository(container["image"]) for container in (old, new))
+    if was != now:
+        yield f"image {was} {_ARROW} {now}"
+    elif old["image"] != new["image"] and version_of(old["image"]) == version_of(new["image"]):
+        yield "same version, another digest"
+    before, after = ({entry["name"]: entry for entry in container.get("env", [])} for container in (old, new))
+    differing = sorted(name for name in before | after if before.get(name) != after.get(name))
+    for verb, chosen in (
+        ("sets", [name for name in differing if name not in before]),
+        ("changes", [name for name in differing if name in before and name in after]),
+        ("drops", [name for name in differing if name not in after]),
+    ):
+        if chosen:
+            yield f"{verb} {', '.join(chosen[:5])}" + (
+                f" and {len(chosen) - 5} more" if len(chosen) > 5 else ""
+            )
+    topics = {"resources": "resources", "command": "command", "args": "command", "volumeMounts": "volumes"}
+    for key, topic in (topics | {"livenessProbe": "probes", "readinessProbe": "probes"}).items():
+        if old.get(key) != new.get(key):
+            yield f"{topic} changed"
+
+
+def _resources(body: Json) -> object:
+    return dig(body, "spec", "resources") or first_container(body).get("resources")
+
+
+def _release(change: Change) -> str:
+    was, now = change.old.get("version"), change.new.get("version")
+    if change.operation == "create":
+        return f"installs {change.name} {now or ''}".strip()
+    if change.operation == "delete":
+        return f"{change.name} is left running, no longer managed"
+    return f"{change.name} {was} {_ARROW} {now}" if was != now else f"{change.name} is configured anew"
+
+
+def _or_none(value: object) -> object:
+    return "none" if value is None else value
