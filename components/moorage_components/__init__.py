@@ -1,0 +1,42 @@
+"""Moorage's ComponentResources. Each works alone in any Pulumi program."""
+
+from moorage.core.models import Resources
+from moorage.core.network import Peer, component_peer
+from moorage.kinds.broker import BrokerArgs, BrokerUser
+from moorage.kinds.cache import CacheArgs
+from moorage.kinds.database import DatabaseArgs
+from moorage.kinds.remote import Remote
+from moorage.tenancy.environment import EnvironmentArgs
+from moorage.workload.args import WorkloadArgs
+from moorage.workload.expose.spec import Gateway, Route
+from moorage.workload.probes import Probes
+from moorage.workload.secrets import SecretArgs
+from moorage_components.environment import Environment
+from moorage_components.resources import Broker, Cache, Database, Secret
+from moorage_components.system import System, SystemArgs
+from moorage_components.workload import Workload
+
+__all__ = [
+    "Broker",
+    "BrokerArgs",
+    "BrokerUser",
+    "Cache",
+    "CacheArgs",
+    "Database",
+    "DatabaseArgs",
+    "Environment",
+    "EnvironmentArgs",
+    "Gateway",
+    "Peer",
+    "Probes",
+    "Remote",
+    "Resources",
+    "Route",
+    "Secret",
+    "SecretArgs",
+    "System",
+    "SystemArgs",
+    "Workload",
+    "WorkloadArgs",
+    "component_peer",
+]

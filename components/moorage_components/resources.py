@@ -1,0 +1,58 @@
+"""Database, Cache, Broker and Secret. Their names are plain strings, known before anything is deployed."""
+
+from moorage.core import names
+from moorage.kinds.broker import BROKER, BrokerArgs
+from moorage.kinds.cache import CACHE, CacheArgs
+from moorage.kinds.database import DATABASE, DatabaseArgs
+from moorage.workload.secrets import SECRET, SecretArgs
+from moorage_components.part import PartComponent
+
+
+class Database(PartComponent[DatabaseArgs]):
+    """PostgreSQL. The cluster needs CloudNativePG."""
+
+    part_type = DATABASE
+    token = "Database"
+
+    @property
+    def secret_name(self) -> str:
+        """Has the keys uri, host, port, dbname, user and password."""
+        return names.app_secret(self.args.name)
+
+
+class Cache(PartComponent[CacheArgs]):
+    """Valkey."""
+
+    part_type = CACHE
+    token = "Cache"
+
+    @property
+    def secret_name(self) -> str:
+        """Has the keys url, host, port and password."""
+        return names.app_secret(self.args.name)
+
+
+class Broker(PartComponent[BrokerArgs]):
+    """NATS with JetStream. The cluster needs NACK."""
+
+    part_type = BROKER
+    token = "Broker"
+
+    @property
+    def url(self) -> str:
+        return self.args.url
+
+    def secret_name_of(self, user: str) -> str:
+        """Has the keys url, user and password."""
+        return self.args.user_secret(user)
+
+
+class Secret(PartComponent[SecretArgs]):
+    """Generated or remote variables, which several workloads can share."""
+
+    part_type = SECRET
+    token = "Secret"
+
+    @property
+    def secret_name(self) -> str:
+        return self.args.name

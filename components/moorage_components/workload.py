@@ -1,0 +1,47 @@
+from collections.abc import Sequence
+from typing import Any
+
+import pulumi
+
+from moorage.core import names
+from moorage.workload.args import WorkloadArgs
+from moorage.workload.part import WORKLOAD
+from moorage.workload.variables import variable_faults
+from moorage_components.objects import DEFAULT_WAIT_SECONDS
+from moorage_components.part import PartComponent, named
+
+
+class Workload(PartComponent[WorkloadArgs]):
+    """A hardened Deployment, with its ServiceAccount, Service, routes and NetworkPolicy.
+
+    It gets the variables of each Database, Cache, Broker, Secret or Workload in `uses`, and starts after it.
+    """
+
+    part_type = WORKLOAD
+    token = "Workload"
+
+    def __init__(
+        self,
+        name: str,
+        args: WorkloadArgs,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        uses: Sequence[PartComponent[Any]] = (),
+        after: Sequence[pulumi.Resource] = (),
+        wait: int = DEFAULT_WAIT_SECONDS,
+    ) -> None:
+        args = named(args, name)
+        if strangers := [used.args.name for used in uses if used.namespace != args.namespace]:
+            raise ValueError(f"{args.name} cannot use {', '.join(strangers)}; put them in its namespace")
+        args = args.model_copy(
+            update={"bindings": (*args.bindings, *(used.binding(args.name) for used in uses))}
+        )
+        if faults := [f"{fault.variable or 'env'}: {fault.message}" for fault in variable_faults(args)]:
+            raise ValueError(f"{args.name}: {'; '.join(faults)}")
+        needed = [resource for used in uses for resource in used.resources]
+        super().__init__(name, args, opts, after=[*after, *needed], wait=wait)
+
+    @property
+    def url(self) -> str | None:
+        """Within the cluster. A worker has none."""
+        return f"http://{names.service_host(self.args.name, self.namespace)}" if self.args.port else None

@@ -1,0 +1,1 @@
+"""The stacks, and running the engine on them."""

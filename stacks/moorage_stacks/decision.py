@@ -1,0 +1,190 @@
+"""Everything that is settled before the first resource is registered."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from moorage.config.stacks import Cluster
+from moorage.core.models import Json
+from moorage.core.objects import Object
+from moorage.core.part import PartId
+from moorage.core.problems import InvalidFiles, MoorageError, Problem, errors, shown
+from moorage.fleet.sources import Sources
+from moorage.guard.deployed import Deployed
+from moorage.guard.transitions import Authority
+from moorage.guard.verdict import Verdict, judge
+from moorage.report.render import cluster_objects
+from moorage_stacks.kube import Kube, key_of
+from moorage_stacks.programs import SANDBOX_VARIABLE
+from moorage_stacks.state import Stack, State
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What one run is for. Plain `pulumi` runs with the defaults."""
+
+    # The systems to deploy; the others stay as they are. None is all.
+    only: frozenset[str] | None = None
+    # Systems that stay as they are because they failed earlier in this command, each with why.
+    failed: Mapping[str, str] = field(default_factory=dict)
+    # Deletes nothing, so that removals can wait until their system's other changes have succeeded.
+    keep_removed: bool = False
+    # Takes over objects that exist in the cluster but not in state.
+    adopt: bool = False
+
+    def includes(self, system: str) -> bool:
+        return self.only is None or system in self.only
+
+
+@dataclass(frozen=True)
+class Stray:
+    """An object that is declared and in the cluster, but not in state."""
+
+    part: PartId
+    declared: Object
+    live: Json
+
+
+@dataclass(frozen=True)
+class Decision:
+    cluster: Cluster
+    identity: str
+    state: State
+    deployed: Deployed
+    verdict: Verdict
+    intent: Intent
+    strays: list[Stray]
+
+    @property
+    def in_sandbox(self) -> bool:
+        return os.environ.get(SANDBOX_VARIABLE) == self.identity
+
+    @property
+    def problems(self) -> list[Problem]:
+        """Those of the systems that this run is about."""
+        elsewhere = {name for name, system in self.verdict.plan.items() if not system.on(self.cluster.name)}
+        elsewhere -= self.deployed.systems.keys()
+        return [
+            problem
+            for problem in self.verdict.problems
+            if problem.system is None
+            or (self.intent.includes(problem.system) and problem.system not in elsewhere)
+        ]
+
+    def stays(self, system: str) -> bool:
+        return system in self.verdict.held or not self.intent.includes(system)
+
+
+def decide(sources: Sources, stack: Stack, intent: Intent, *, is_preview: bool) -> Decision:
+    """Raises MoorageError where the whole run must stop."""
+    if any(problem.system is None for problem in errors(sources.found)):
+        raise InvalidFiles(judge(sources).problems)
+    cluster = sources.cluster(stack.name)
+    state, kube = stack.state(), Kube(cluster.spec.context)
+    identity = confirm_cluster(cluster, state, kube)
+    if state.is_interrupted:
+        raise MoorageError(
+            f"an `up` of {stack.name} is running now, or was killed midway; "
+            f"wait for it, or if none is running, run `moorage recover {stack.name}`"
+        )
+    deployed = state.deployed()
+    outside = [
+        _problem(sources, system, f"its change failed: {why}") for system, why in intent.failed.items()
+    ]
+    verdict = judge(sources, {stack.name: deployed}, also=outside).unless_fatal()
+
+    strays = _strays(verdict, cluster.name, state, kube, intent, skip_forbidden=is_preview)
+    if intent.adopt:
+        for stray in strays:
+            if stray.part.system:
+                deployed.add_object(stray.part, stray.live, protected=False)
+    else:
+        outside += _stray_problems(strays, verdict, cluster)
+    outside += _moved_here(verdict, stack, deployed, intent)
+    if strays or len(outside) > len(intent.failed):
+        verdict = judge(sources, {stack.name: deployed}, also=outside).unless_fatal()
+    return Decision(cluster, identity, state, deployed, verdict, intent, strays)
+
+
+def confirm_cluster(cluster: Cluster, state: State, kube: Kube) -> str:
+    """Before the provider is registered: once it has saved a wrong context, a refresh would empty the state."""
+    identity = kube.identity()
+    if state.cluster_identity not in (None, identity):
+        message = (
+            f"the context {shown(kube.context)} leads to another cluster than the one this stack was deployed "
+            f"to (kube-system has the UID {identity}, not {state.cluster_identity}); correct the context or "
+            "KUBECONFIG, or give a new cluster a stack of its own"
+        )
+        raise InvalidFiles([cluster.where.at("context").problem(message)])
+    return identity
+
+
+def _strays(
+    verdict: Verdict, cluster: str, state: State, kube: Kube, intent: Intent, *, skip_forbidden: bool
+) -> list[Stray]:
+    """Creating these would fail or, with an older provider, overwrite them, and no preview would show it."""
+    new = {
+        key_of(built.body): (part, built)
+        for part, built in cluster_objects(verdict, cluster)
+        if key_of(built.body) not in state.objects and (not part.system or intent.includes(part.system))
+    }
+    live = kube.existing(built.body for (_, namespace, _), (_, built) in new.items() if not namespace)
+    namespaces = {name for kind, _, name in (*state.objects, *live) if kind == "Namespace"}
+    inside = (built.body for (_, namespace, _), (_, built) in new.items() if namespace in namespaces)
+    live |= kube.existing(inside, skip_forbidden=skip_forbidden)
+    return [Stray(*new[key], body) for key, body in live.items() if key in new]
+
+
+def _stray_problems(strays: list[Stray], verdict: Verdict, cluster: Cluster) -> Iterator[Problem]:
+    by_system: dict[str, list[Stray]] = {}
+    for stray in strays:
+        by_system.setdefault(stray.part.system, []).append(stray)
+    for system, own in by_system.items():
+        listed = ", ".join(stray.declared.key for stray in own[:3]) + (
+            f" and {len(own) - 3} more" if len(own) > 3 else ""
+        )
+        command = f"moorage adopt {cluster.name}" + (f" --system {system}" if system else "")
+        advice = f"if they are {'this system' if system else 'this stack'}'s, run `{command}`; if not, choose other names"
+        if any(stray.live["metadata"].get("deletionTimestamp") for stray in own):
+            advice = "they are being deleted, so run this again once they are gone"
+        message = (
+            f"the cluster {cluster.name} already has {listed}, which this stack did not create; {advice}"
+        )
+        yield _problem(verdict.sources, system, message) if system else cluster.where.problem(message)
+
+
+def _moved_here(verdict: Verdict, stack: Stack, deployed: Deployed, intent: Intent) -> Iterator[Problem]:
+    """The cluster that an environment leaves refuses by itself. This one must not start it afresh, empty."""
+    present = {(key.system, key.environment) for system in deployed.systems.values() for key in system.parts}
+    arriving = {
+        (name, environment.name): environment
+        for name, system in verdict.plan.items()
+        for environment in system.on(stack.name)
+        if (name, environment.name) not in present
+        and intent.includes(name)
+        and any(part.holds_data for part in environment.parts)
+    }
+    sources = verdict.sources
+    for other in sorted(sources.clusters.keys() - {stack.name}) if arriving else ():
+        elsewhere = Deployed()
+        # That stack may not exist yet, or be on a backend that this identity cannot read.
+        with contextlib.suppress(MoorageError):
+            elsewhere = stack.sibling(other).state().deployed()
+        for (name, environment), plan in arriving.items():
+            parts = elsewhere.systems[name].parts if name in elsewhere.systems else {}
+            if any(key.environment == environment and part.is_protected for key, part in parts.items()):
+                expires = Authority(sources.policy, sources.today).suggested_expiry
+                yield plan.origins[plan.frame.id].base.problem(
+                    f"its data is on the cluster {other}, and it would start empty on {stack.name}; undo the move, or "
+                    f"first deploy `deletions: [{{system: {name}, environment: {environment}, expires: {expires}}}]` "
+                    f"to {other}",
+                )
+
+
+def _problem(sources: Sources, system: str, message: str) -> Problem:
+    registry = sources.registry
+    where = next(
+        (where for where in registry.listed if where.system == system), registry.where.for_system(system)
+    )
+    return where.problem(message)

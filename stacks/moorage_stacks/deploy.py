@@ -1,0 +1,95 @@
+"""`preview` and `up`, arranged so that one system's failure stops no other."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from moorage.core.problems import MoorageError, remedy, shown
+from moorage.fleet.sources import Sources
+from moorage.report.changes import Change
+from moorage.report.review import Review, review
+from moorage_stacks.cluster import register
+from moorage_stacks.decision import Decision, Intent, decide
+from moorage_stacks.engine import run_engine
+from moorage_stacks.events import Outcome
+from moorage_stacks.state import Stack
+
+
+@dataclass(frozen=True)
+class Preview:
+    decision: Decision
+    changes: list[Change]
+    warnings: list[str]
+
+    def review(self) -> Review:
+        return review(self.changes, self.decision.verdict, self.decision.problems)
+
+
+@dataclass(frozen=True)
+class Applied:
+    done: list[Change]
+    # By system; None has those of the cluster's own objects.
+    failures: dict[str | None, str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Deployment:
+    sources: Sources
+    stack: Stack
+    on_done: Callable[[Change], None] = lambda change: None
+    # For the provider, in this command's runs alone.
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def decide(self, intent: Intent, *, is_preview: bool) -> Decision:
+        decision = decide(self.sources, self.stack, intent, is_preview=is_preview)
+        known = {*decision.verdict.plan, *decision.verdict.held, *decision.deployed.systems}
+        for name in sorted((intent.only or frozenset()) - known):
+            raise MoorageError(f"unknown system {shown(name)}; {remedy(name, sorted(known))}")
+        return decision
+
+    def preview(self, intent: Intent, *, will_apply: bool = False) -> Preview:
+        """The engine gives up at the first dry run that fails, so that system is held and it starts again."""
+        while True:
+            decision = self.decide(intent, is_preview=not will_apply)
+            outcome = self._run(decision, is_preview=True)
+            if not outcome.failures:
+                return Preview(decision, outcome.planned, outcome.warnings)
+            if None in outcome.failures or outcome.failures.keys() <= intent.failed.keys():
+                raise MoorageError("the preview failed: " + "; ".join(outcome.failures.values()))
+            intent = replace(intent, failed={**intent.failed, **_by_system(outcome)})
+
+    def apply(self, preview: Preview) -> Applied:
+        """Pulumi runs deletes even after a failure, so they get a run of their own, without the systems that failed."""
+        has_removals = any(change.operation == "delete" and change.part.system for change in preview.changes)
+        intent = preview.decision.intent
+        first = self._run(
+            replace(preview.decision, intent=replace(intent, keep_removed=has_removals)), is_preview=False
+        )
+        if not has_removals or None in first.failures:
+            return Applied(first.done, first.failures, first.warnings)
+        # The verdict stands: it is what was previewed and confirmed. Only the state has moved on.
+        remaining = {*preview.decision.verdict.plan, *preview.decision.deployed.systems}
+        only = frozenset(filter(intent.includes, remaining - first.failures.keys()))
+        second = self._run(
+            replace(preview.decision, state=self.stack.state(), intent=replace(intent, only=only)),
+            is_preview=False,
+        )
+        return Applied(
+            first.done + second.done, second.failures | first.failures, first.warnings + second.warnings
+        )
+
+    def _run(self, decision: Decision, *, is_preview: bool) -> Outcome:
+        def program() -> None:
+            # An update holds the stack's lock by now, so what is read here is what it will change.
+            if not is_preview and self.stack.state().fingerprint != decision.state.fingerprint:
+                raise MoorageError(
+                    "the stack changed after the preview, so nothing was applied; run this again"
+                )
+            register(decision)
+
+        on_done = (lambda change: None) if is_preview else self.on_done
+        return run_engine(self.stack, program, is_preview=is_preview, on_done=on_done, env=self.env)
+
+
+def _by_system(outcome: Outcome) -> dict[str, str]:
+    return {system: why for system, why in outcome.failures.items() if system}

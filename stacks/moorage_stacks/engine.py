@@ -1,0 +1,106 @@
+"""Runs the engine with the program in this process, so that a run's intent is never passed by environment."""
+
+import contextlib
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+import pulumi
+from pulumi import automation
+
+from moorage.core.problems import MoorageError
+from moorage.report.changes import Change
+from moorage_stacks.events import Outcome
+from moorage_stacks.programs import search_path
+from moorage_stacks.state import Stack
+
+# Not left to the number of CPUs: objects that wait for readiness would fill every slot on a small runner.
+PARALLEL = 32
+
+
+class _Workspace(automation.LocalWorkspace):
+    def select_stack(self, stack_name: str) -> None:
+        """Every call names its stack, so the one that the user selected for plain `pulumi` stays selected."""
+
+
+def run_engine(
+    stack: Stack,
+    program: Callable[[], None],
+    *,
+    is_preview: bool,
+    on_done: Callable[[Change], None] = lambda change: None,
+    env: Mapping[str, str] | None = None,
+) -> Outcome:
+    """A resource's failure is part of the outcome. Any other raises MoorageError."""
+    outcome = Outcome(stack.name, on_done)
+    stopped: list[MoorageError] = []
+
+    def guarded() -> None:
+        try:
+            program()
+        except MoorageError as error:
+            stopped.append(error)
+            raise pulumi.RunError("stopped") from None
+
+    try:
+        with _on_path(), _interrupts_left_to_pulumi():
+            engine = automation.Stack.select(
+                stack.qualified or stack.name, _workspace(stack.root, guarded, env or {})
+            )
+            if is_preview:
+                engine.preview(parallel=PARALLEL, on_event=outcome.take, color="never")
+            else:
+                engine.up(
+                    parallel=PARALLEL,
+                    on_event=outcome.take,
+                    color="never",
+                    continue_on_error=True,
+                    show_secrets=False,
+                )
+    except automation.CommandError as error:
+        if stopped:
+            raise stopped[0] from None
+        if not outcome.failures:
+            raise MoorageError(_explain(stack, error, outcome)) from None
+    return outcome
+
+
+def _workspace(root: Path, program: Callable[[], None], env: Mapping[str, str]) -> _Workspace:
+    return _Workspace(
+        work_dir=str(root), program=program, env_vars={"PULUMI_SKIP_UPDATE_CHECK": "true", **env}
+    )
+
+
+def _explain(stack: Stack, error: automation.CommandError, outcome: Outcome) -> str:
+    reason = (
+        "\n".join(outcome.other_errors) or str(error).partition("stderr:")[2].strip() or str(error).strip()
+    )
+    if isinstance(error, automation.ConcurrentUpdateError):
+        return f"{reason}\nIf no other `up` is running, run `moorage recover {stack.name}`."
+    return f"pulumi failed: {reason}"
+
+
+@contextlib.contextmanager
+def _on_path() -> Iterator[None]:
+    """The Automation API looks for `pulumi` on PATH alone."""
+    original = os.environ.get("PATH", os.defpath)
+    os.environ["PATH"] = search_path()
+    try:
+        yield
+    finally:
+        os.environ["PATH"] = original
+
+
+@contextlib.contextmanager
+def _interrupts_left_to_pulumi() -> Iterator[None]:
+    """Ctrl-C reaches pulumi too, which finishes its steps and saves them. Leaving first would kill it midway."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    original = signal.signal(signal.SIGINT, lambda number, frame: None)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, original)

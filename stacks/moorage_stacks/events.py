@@ -1,0 +1,77 @@
+"""The engine's events, as the changes and failures that they stand for."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from pulumi.automation import EngineEvent
+from pulumi.automation.events import StepEventMetadata, StepEventStateMetadata
+
+from moorage.core.models import Json
+from moorage.report.changes import OPERATIONS, PASSWORD, RELEASE, Change
+from moorage.report.render import HIDDEN
+from moorage_stacks.freeze import SECRET_SIGNATURE
+from moorage_stacks.urns import PASSWORD_TYPE, RELEASE_TYPE, Urn
+
+_MARKUP = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m")
+
+
+@dataclass
+class Outcome:
+    cluster: str
+    on_done: Callable[[Change], None]
+    # What the engine set out to do, and what it finished.
+    planned: list[Change] = field(default_factory=list)
+    done: list[Change] = field(default_factory=list)
+    # By system; None has those that are no system's.
+    failures: dict[str | None, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    # Errors that name no resource. Beside a failure, they only say that the run failed.
+    other_errors: list[str] = field(default_factory=list)
+
+    def take(self, event: EngineEvent) -> None:
+        if event.resource_pre_event and (change := self._change(event.resource_pre_event.metadata)):
+            self.planned.append(change)
+        elif event.res_outputs_event and (change := self._change(event.res_outputs_event.metadata)):
+            self.done.append(change)
+            self.on_done(change)
+        elif diagnostic := event.diagnostic_event:
+            self._diagnostic(
+                diagnostic.severity, diagnostic.urn, " ".join(_MARKUP.sub("", diagnostic.message).split())
+            )
+
+    def _diagnostic(self, severity: str, urn_text: str | None, message: str) -> None:
+        urn = Urn.parse(urn_text) if urn_text else None
+        if urn is None or urn.part is None:
+            if severity == "error":
+                self.other_errors.append(message)
+            return
+        subject = f"{_kind(urn)} {urn.own_name}" + (f" in {urn.part.environment}" if urn.system else "")
+        if severity == "error":
+            self.failures.setdefault(urn.system, f"{subject}: {message}")
+        elif severity == "warning":
+            self.warnings.append(f"{urn.system or self.cluster}: {subject}: {message}")
+
+    def _change(self, step: StepEventMetadata) -> Change | None:
+        urn = Urn.parse(step.urn)
+        operation = next((known for known in OPERATIONS if known == step.op.value), None)
+        if operation is None or urn.part is None:
+            return None
+        old, new = (_visible(urn, state) for state in (step.old, step.new))
+        return Change(self.cluster, operation, urn.part, _kind(urn), urn.own_name, old, new)
+
+
+def _kind(urn: Urn) -> str:
+    return {PASSWORD_TYPE: PASSWORD, RELEASE_TYPE: RELEASE}.get(urn.type, urn.type.rpartition(":")[2])
+
+
+def _visible(urn: Urn, state: StepEventStateMetadata | None) -> Json:
+    if state is None or urn.type == PASSWORD_TYPE:
+        return {}
+    inputs = dict(state.inputs or {})
+    if inputs.get("kind") == "Secret":
+        data = inputs.get("data")
+        inputs["data"] = (
+            dict.fromkeys(data, HIDDEN) if isinstance(data, dict) and SECRET_SIGNATURE not in data else HIDDEN
+        )
+    return inputs

@@ -1,0 +1,82 @@
+"""Keeps resources exactly as state has them. Pulumi deletes whatever a run does not register."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+import pulumi
+
+from moorage.core.models import Json
+from moorage_components.objects import KUBERNETES_VERSION
+from moorage_stacks.state import State
+from moorage_stacks.urns import PASSWORD_TYPE, Urn
+
+# Marks an encrypted value in exported state.
+SECRET_SIGNATURE = "4dabf18193072939515e22adb298388d"
+
+
+class Registered:
+    """Every resource of this run, by type and name, which are unique within one of our stacks."""
+
+    def __init__(self) -> None:
+        self._resources: dict[tuple[str, str], pulumi.Resource] = {}
+        pulumi.runtime.register_stack_transformation(self._note)
+
+    def _note(self, args: pulumi.ResourceTransformationArgs) -> None:
+        self._resources[args.type_, args.name] = args.resource
+
+    def get(self, urn: str) -> pulumi.Resource | None:
+        parsed = Urn.parse(urn)
+        return self._resources.get((parsed.type, parsed.name))
+
+
+def freeze(
+    state: State, wanted: Callable[[Urn], bool], registered: Registered, provider: pulumi.ProviderResource
+) -> None:
+    """Registers each wanted resource of a system that this run has not, with the inputs that it already has."""
+    for resource in state.resources:
+        urn = Urn.parse(resource["urn"])
+        if urn.system is None or not wanted(urn) or registered.get(resource["urn"]):
+            continue
+        parent = registered.get(resource["parent"]) if len(urn.types) > 1 and "parent" in resource else None
+        if urn.is_component:
+            pulumi.ComponentResource(
+                urn.type, urn.name, None, pulumi.ResourceOptions(parent=parent)
+            ).register_outputs({})
+        else:
+            _freeze_custom(resource, urn, parent, registered, provider)
+
+
+def _freeze_custom(
+    resource: Json,
+    urn: Urn,
+    parent: pulumi.Resource | None,
+    registered: Registered,
+    provider: pulumi.ProviderResource,
+) -> None:
+    inputs: Json = resource.get("inputs", {})
+    # What is encrypted cannot be sent again. Ignoring it makes the engine take the old value.
+    encrypted = [key for key, value in inputs.items() if _holds_secret(value)]
+    is_password = urn.type == PASSWORD_TYPE
+    timeouts = {
+        key: f"{int(seconds)}s" for key, seconds in resource.get("customTimeouts", {}).items() if seconds
+    }
+    options = pulumi.ResourceOptions(
+        parent=parent,
+        provider=None if is_password else provider,
+        version=version("pulumi-random") if is_password else KUBERNETES_VERSION,
+        depends_on=list(filter(None, map(registered.get, resource.get("dependencies", [])))),
+        protect=bool(resource.get("protect")),
+        retain_on_delete=bool(resource.get("retainOnDelete")),
+        ignore_changes=encrypted,
+        additional_secret_outputs=resource.get("additionalSecretOutputs"),
+        custom_timeouts=pulumi.CustomTimeouts(**timeouts),
+    )
+    plain = {key: value for key, value in inputs.items() if key not in encrypted and not key.startswith("__")}
+    pulumi.CustomResource(urn.type, urn.name, plain, options)
+
+
+def _holds_secret(value: Any) -> bool:
+    if isinstance(value, dict):
+        return SECRET_SIGNATURE in value or any(map(_holds_secret, value.values()))
+    return isinstance(value, list) and any(map(_holds_secret, value))

@@ -1,0 +1,46 @@
+"""Running `pulumi` and `kubectl`."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from moorage.core.problems import MoorageError
+
+# Set by `moorage sandbox exec` to the sandbox's identity, so that it means nothing on any other cluster.
+SANDBOX_VARIABLE = "MOORAGE_SANDBOX"
+
+
+class ProgramFailed(MoorageError):
+    def __init__(self, what: str, stderr: str) -> None:
+        self.stderr = stderr.strip()[:4000]
+        super().__init__(f"{what} failed: {self.stderr}")
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "moorage"
+
+
+def search_path() -> str:
+    """PATH, and then the programs that Moorage installed."""
+    return os.pathsep.join([os.environ.get("PATH", os.defpath), str(cache_dir() / "bin")])
+
+
+def find_program(name: str) -> str | None:
+    return shutil.which(name, path=search_path())
+
+
+def run(
+    name: str, *args: str, cwd: Path | None = None, stdin: str = "", env: Mapping[str, str] | None = None
+) -> str:
+    program = find_program(name)
+    if program is None:
+        raise MoorageError(f"{name} is not on PATH; install it, or run `moorage doctor --install`")
+    environment = {**os.environ, "PATH": search_path(), "PULUMI_SKIP_UPDATE_CHECK": "true", **(env or {})}
+    done = subprocess.run(
+        [program, *args], cwd=cwd, input=stdin, env=environment, capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        raise ProgramFailed(name, done.stderr or done.stdout)
+    return done.stdout

@@ -1,0 +1,98 @@
+"""A stack's state, which is the only record of what is deployed that survives a killed or targeted run."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from moorage.core.models import Json
+from moorage.core.problems import MoorageError
+from moorage.guard.deployed import Deployed, record_of
+from moorage_stacks.kube import ObjectKey, key_of
+from moorage_stacks.programs import ProgramFailed, run
+from moorage_stacks.urns import PASSWORD_TYPE, PROVIDER_TYPE, Urn
+
+
+@dataclass(frozen=True)
+class Stack:
+    root: Path
+    # Its short name, which is also its cluster's.
+    name: str
+    # With the organisation and project, where they are known.
+    qualified: str = ""
+
+    def pulumi(self, *args: str, stdin: str = "") -> str:
+        return run(
+            "pulumi",
+            *args,
+            "--stack",
+            self.qualified or self.name,
+            "--non-interactive",
+            cwd=self.root,
+            stdin=stdin,
+        )
+
+    def sibling(self, name: str) -> "Stack":
+        prefix, _, _ = self.qualified.rpartition("/")
+        return Stack(self.root, name, f"{prefix}/{name}" if prefix else "")
+
+    def state(self) -> "State":
+        """Secrets stay encrypted, so this needs no passphrase."""
+        try:
+            return State(json.loads(self.pulumi("stack", "export")))
+        except ProgramFailed as error:
+            advice = "check `pulumi login`"
+            if "no stack named" in error.stderr:
+                advice = f"create it with `moorage cluster add {self.name}`, or check `pulumi login`"
+            raise MoorageError(
+                f"the state of the stack {self.name} cannot be read, so no change can be judged ({error.stderr}); {advice}"
+            ) from None
+
+
+@dataclass(frozen=True)
+class State:
+    export: Json
+
+    @cached_property
+    def resources(self) -> list[Json]:
+        """Each after those that it depends on. Old copies that wait to be deleted are left out."""
+        listed = (self.export.get("deployment") or {}).get("resources") or []
+        return [resource for resource in listed if not resource.get("delete")]
+
+    @property
+    def is_interrupted(self) -> bool:
+        return bool((self.export.get("deployment") or {}).get("pending_operations"))
+
+    @property
+    def cluster_identity(self) -> str | None:
+        providers = (resource for resource in self.resources if resource["type"] == PROVIDER_TYPE)
+        return next(
+            filter(None, (provider["inputs"].get("clusterIdentifier") for provider in providers)), None
+        )
+
+    @property
+    def fingerprint(self) -> dict[str, object]:
+        """Differs once any run has changed any part."""
+        ours = (resource for resource in self.resources if Urn.parse(resource["urn"]).part)
+        return {resource["urn"]: (resource.get("modified"), resource.get("protect")) for resource in ours}
+
+    @cached_property
+    def objects(self) -> dict[ObjectKey, Json]:
+        """The state's entry for each Kubernetes object."""
+        return {key_of(one["inputs"]): one for one in self.resources if "kind" in one.get("inputs", {})}
+
+    def deployed(self) -> Deployed:
+        deployed = Deployed()
+        for resource in self.resources:
+            urn, protected = Urn.parse(resource["urn"]), bool(resource.get("protect"))
+            if urn.part is None:
+                continue
+            if urn.system is None:
+                deployed.policy_keys = record_of(resource["inputs"]).get("policy", deployed.policy_keys)
+            elif urn.type != PASSWORD_TYPE:
+                deployed.add_object(urn.part, resource["inputs"], protected=protected)
+            elif protected:
+                deployed.add_protected(urn.part, urn.own_name)
+            else:
+                deployed.part(urn.part)
+        return deployed

@@ -1,0 +1,70 @@
+"""Between Pulumi's URNs and the model's parts."""
+
+from typing import NamedTuple
+
+from moorage.core.part import PartId
+from moorage.tenancy.environment import ENVIRONMENT
+from moorage.tenancy.shared import shared_id
+from moorage_components.environment import COMPONENTS, Environment
+from moorage_components.part import TYPE_PREFIX
+from moorage_components.system import System
+
+SYSTEM_TYPE = TYPE_PREFIX + System.token
+PLATFORM_TYPE = TYPE_PREFIX + "Platform"
+PASSWORD_TYPE = "random:index/randomPassword:RandomPassword"
+RELEASE_TYPE = "kubernetes:helm.sh/v3:Release"
+PROVIDER_TYPE = "pulumi:providers:kubernetes"
+
+_PART_TYPES = {TYPE_PREFIX + component.token: name for name, component in COMPONENTS.items()}
+
+
+class Urn(NamedTuple):
+    types: tuple[str, ...]
+    name: str
+
+    @classmethod
+    def parse(cls, urn: str) -> "Urn":
+        _, _, types, name = urn.split("::", 3)
+        return cls(tuple(types.split("$")), name)
+
+    @classmethod
+    def of_password(cls, part: PartId, key: str) -> "Urn":
+        types = (
+            SYSTEM_TYPE,
+            TYPE_PREFIX + Environment.token,
+            TYPE_PREFIX + COMPONENTS[part.type].token,
+            PASSWORD_TYPE,
+        )
+        return cls(types, "/".join((part.system, part.environment, part.name, key)))
+
+    def text(self, stack: str, project: str) -> str:
+        return f"urn:pulumi:{stack}::{project}::{'$'.join(self.types)}::{self.name}"
+
+    @property
+    def type(self) -> str:
+        return self.types[-1]
+
+    @property
+    def is_component(self) -> bool:
+        return self.type.startswith(TYPE_PREFIX)
+
+    @property
+    def system(self) -> str | None:
+        return self.name.partition("/")[0] if self.types[0] == SYSTEM_TYPE else None
+
+    @property
+    def part(self) -> PartId | None:
+        """The part that an object or a password belongs to."""
+        path = self.name.split("/")
+        if self.is_component or self.types[0] not in (SYSTEM_TYPE, PLATFORM_TYPE):
+            return None
+        if self.types[0] == PLATFORM_TYPE:
+            return shared_id(path[0])
+        if len(self.types) == 3:
+            return PartId(path[0], path[1], ENVIRONMENT.name, "")
+        return PartId(path[0], path[1], _PART_TYPES.get(self.types[2], self.types[2]), path[2])
+
+    @property
+    def own_name(self) -> str:
+        """An object's name, or a password's key."""
+        return self.name.split("/", len(self.types) - 1)[-1]
