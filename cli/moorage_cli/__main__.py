@@ -1,0 +1,3 @@
+from moorage_cli.main import main
+
+main()

@@ -1,0 +1,184 @@
+"""The commands that read the repository and nothing else."""
+
+import sys
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from moorage.core.problems import InvalidFiles, MoorageError, Problem, counted, errors, remedy, shown
+from moorage_cli.output import PROBLEM, StackArgument, SystemsOption, load, print_json, say, say_problems
+
+if TYPE_CHECKING:
+    from moorage.guard.verdict import Verdict
+
+app = typer.Typer()
+
+_RENDER_MARKER = ".moorage-render"
+
+
+class CheckFormat(StrEnum):
+    text = "text"
+    json = "json"
+    github = "github"
+
+
+class RenderFormat(StrEnum):
+    yaml = "yaml"
+    json = "json"
+
+
+class SchemaKind(StrEnum):
+    registry = "registry"
+    policy = "policy"
+    pins = "pins"
+    cluster = "cluster"
+
+
+@app.command()
+def check(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[FILE]...",
+            help="Report on these only. One that the registry does not list is checked as if it did.",
+        ),
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Also judge the change since this git revision.")
+    ] = None,
+    output: Annotated[CheckFormat, typer.Option("--format")] = CheckFormat.text,
+) -> None:
+    """Report every problem, with its file, line and remedy."""
+    from moorage.fleet.selection import sources_for
+    from moorage.guard.history import compare_with, judge_with_incumbents
+
+    root = Path.cwd()
+    sources, is_wanted = sources_for(root, files or [])
+    if base:
+        comparison = compare_with(root, base, sources)
+        verdict, problems = comparison.head, comparison.problems
+    else:
+        verdict = judge_with_incumbents(root, sources)
+        problems = verdict.problems
+    problems = list(filter(is_wanted, problems))
+
+    if output is CheckFormat.json:
+        print_json([asdict(problem) for problem in problems])
+    else:
+        for problem in problems:
+            print(_annotation(problem) if output is CheckFormat.github else problem)
+        sys.stdout.flush()
+        say(_check_summary(verdict, problems))
+    if errors(problems):
+        raise typer.Exit(PROBLEM)
+
+
+def _check_summary(verdict: "Verdict", problems: list[Problem]) -> str:
+    refused = len(errors(problems))
+    found = [
+        counted(count, noun)
+        for count, noun in ((refused, "error"), (len(problems) - refused, "warning"))
+        if count
+    ]
+    sources = verdict.sources
+    fleet = (
+        f"{counted(len(sources.registry.listed), 'system')} on {counted(len(sources.clusters), 'cluster')}"
+    )
+    return f"{fleet}: {', '.join(found) or 'no problems'}."
+
+
+def _annotation(problem: Problem) -> str:
+    """A workflow command, escaped as the Actions runner expects, so that text cannot start another."""
+
+    def escaped(text: str, specials: str) -> str:
+        return "".join(f"%{ord(char):02X}" if char in specials else char for char in text)
+
+    title = ": ".join(filter(None, (problem.system, problem.path))) or "moorage"
+    place = f"file={escaped(problem.file, _PROPERTY_SPECIALS)},line={problem.line},col={problem.column}"
+    return f"::{problem.severity} {place},title={escaped(title, _PROPERTY_SPECIALS)}::{escaped(problem.message, _SPECIALS)}"
+
+
+_SPECIALS = "%\r\n"
+_PROPERTY_SPECIALS = _SPECIALS + ":,"
+
+
+@app.command()
+def render(
+    stack: StackArgument,
+    systems: SystemsOption = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a kustomize tree here.")] = None,
+    output: Annotated[RenderFormat, typer.Option("--format")] = RenderFormat.yaml,
+) -> None:
+    """Show a cluster's objects. Secrets show their keys, never a value."""
+    from moorage.guard.history import judge_with_incumbents
+    from moorage.report import render as rendering
+
+    verdict = judge_with_incumbents(Path.cwd(), load()).unless_fatal()
+    verdict.sources.cluster(stack)
+    known = sorted({*verdict.plan, *verdict.held})
+    for name in set(systems or ()) - set(known):
+        raise MoorageError(f"unknown system {shown(name)}; {remedy(name, known)}")
+    problems = [problem for problem in verdict.problems if not systems or problem.system in systems]
+    if errors(problems):
+        raise InvalidFiles(problems)
+    say_problems(problems)
+    for line in rendering.not_deployed(verdict, stack, systems or ()):
+        say(line)
+
+    objects = rendering.cluster_objects(verdict, stack, systems or ())
+    if out:
+        tree = rendering.as_tree(objects)
+        _replace_tree(out, tree)
+        say(f"Wrote {counted(len(tree), 'file')} to {out}.")
+    else:
+        bodies = (rendering.visible(built) for _, built in objects)
+        sys.stdout.write(
+            rendering.as_json(bodies) if output is RenderFormat.json else rendering.as_yaml(bodies)
+        )
+
+
+def _replace_tree(folder: Path, tree: dict[str, str]) -> None:
+    """Removes only what an earlier render wrote, and so never a file of the user's."""
+    from moorage.edit.write import write_atomically
+
+    marker = folder / _RENDER_MARKER
+    if not marker.exists() and folder.exists() and any(folder.iterdir()):
+        raise MoorageError(f"{folder} is not empty, and is no earlier render; name a new or empty folder")
+    for stale in set(marker.read_text().splitlines()) - tree.keys() if marker.exists() else ():
+        if (folder / stale).resolve().is_relative_to(folder.resolve()):
+            (folder / stale).unlink(missing_ok=True)
+    for path, text in (tree | {_RENDER_MARKER: "\n".join(sorted(tree)) + "\n"}).items():
+        write_atomically(folder / path, text.encode())
+    for inner in sorted(folder.rglob("*"), reverse=True):
+        if inner.is_dir() and not any(inner.iterdir()):
+            inner.rmdir()
+
+
+@app.command()
+def schema(
+    kind: Annotated[SchemaKind, typer.Argument(metavar="[KIND]", help="Which file's.")] = SchemaKind.registry,
+) -> None:
+    """Print the JSON Schema, for completion in editors."""
+    from moorage.kinds import BUILT_IN_KINDS
+    from moorage.report.schema import json_schema
+
+    print_json(json_schema(kind.value, BUILT_IN_KINDS))
+
+
+@app.command()
+def rbac(stack: StackArgument) -> None:
+    """Print the roles that the previewing and deploying identities need."""
+    from moorage.config.releases import releases
+    from moorage.report.render import as_yaml
+    from moorage.tenancy.rbac import identity_roles
+
+    cluster = load().cluster(stack)
+    sys.stdout.write(as_yaml(identity_roles(cluster.name)))
+    if installed := [release.name for release in releases(cluster.spec)]:
+        say(
+            f"These roles cannot install operators, and {cluster.file} installs {', '.join(installed)}; "
+            "have an administrator run the `up` that installs or upgrades one."
+        )

@@ -1,0 +1,55 @@
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from moorage.core.problems import MoorageError
+from moorage_cli import deploying, inspecting, operating, sandboxing, setting_up, versions
+from moorage_cli.output import PROBLEM, say
+
+app = typer.Typer(
+    help="An internal developer platform: teams describe systems, and Pulumi deploys them.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for commands in (setting_up, inspecting, versions, deploying, operating, sandboxing):
+    app.add_typer(commands.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("moorage"))
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    directory: Annotated[
+        Path | None,
+        typer.Option("-C", metavar="DIR", exists=True, file_okay=False, help="Run in this repository."),
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    if directory:
+        os.chdir(directory)
+
+
+def main() -> None:
+    # gRPC would otherwise log each time that this process starts another.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    try:
+        app(prog_name="moorage")
+    except MoorageError as error:
+        say(str(error))
+        sys.exit(PROBLEM)
+    except OSError as error:
+        say(f"{error.filename or 'moorage'}: {error.strerror or error}")
+        sys.exit(PROBLEM)

@@ -1,0 +1,1 @@
+"""What touches this machine or a live service: the toolchain, the sandbox, clusters and GitHub."""

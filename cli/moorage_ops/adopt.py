@@ -1,0 +1,141 @@
+"""Takes over objects that are in the cluster but not in state, with their passwords."""
+
+import base64
+import json
+import secrets
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from moorage.core.models import Json
+from moorage.core.objects import Password
+from moorage.core.problems import MoorageError
+from moorage_stacks.cluster import register_provider
+from moorage_stacks.decision import Decision, Stray
+from moorage_stacks.engine import run_engine
+from moorage_stacks.kube import Kube, key_of
+from moorage_stacks.programs import ProgramFailed, run
+from moorage_stacks.state import Stack
+from moorage_stacks.urns import PASSWORD_TYPE, Urn
+
+# Creating an object then applies ours over the live one, which can never replace it.
+PROVIDER_ENV = {"PULUMI_K8S_UPSERT_EXISTING_OBJECTS": "true", "PULUMI_K8S_ENABLE_PATCH_FORCE": "true"}
+
+
+def live_passwords(strays: list[Stray]) -> dict[Urn, str]:
+    found = {}
+    for stray in strays:
+        for key, value in stray.declared.secret_values.items():
+            encoded = stray.live.get("data", {}).get(key)
+            if encoded and len(value) == 1 and isinstance(value[0], Password):
+                try:
+                    found[Urn.of_password(stray.part, value[0].key)] = base64.b64decode(encoded).decode()
+                except UnicodeDecodeError:
+                    raise MoorageError(
+                        f"the key {key} of the Secret {stray.declared.name} is not text, so it cannot be adopted; "
+                        "read that Secret through secretRefs instead"
+                    ) from None
+    return found
+
+
+def import_passwords(stack: Stack, decision: Decision, passwords: dict[Urn, str]) -> None:
+    """An import writes its id, which is the password, in clear. So it runs in a scratch stack, and is copied over."""
+    if not passwords:
+        return
+    if not decision.state.resources:
+        # A state can be added to only once a run has recorded its secrets provider.
+        def only_the_provider() -> None:
+            register_provider(decision)
+
+        run_engine(stack, only_the_provider, is_preview=False)
+    state = stack.state()
+    project = state.resources[0]["urn"].split("::")[1]
+    imported = _import_in_scratch(stack.name, project, list(passwords.values()))
+
+    resources: list[Json] = state.export["deployment"]["resources"]
+    provider = imported["provider"]
+    provider = next((one for one in resources if one["urn"] == provider["urn"]), provider)
+    if provider not in resources:
+        resources.insert(0, provider)
+    for index, urn in enumerate(passwords):
+        text = urn.text(stack.name, project)
+        entry = {
+            **imported[str(index)],
+            "urn": text,
+            "provider": f"{provider['urn']}::{provider['id']}",
+            "protect": False,
+        }
+        entry.pop("parent", None)
+        entry.pop("importID", None)
+        known = next((one for one in resources if one["urn"] == text), None)
+        if known:
+            known |= {"inputs": entry["inputs"], "outputs": entry["outputs"]}
+        else:
+            resources.append(entry)
+    # Pulumi encrypts the plain values as it reads them.
+    stack.pulumi("stack", "import", stdin=json.dumps(state.export))
+
+
+def take_over_fields(stack: Stack, kube: Kube, strays: list[Stray]) -> None:
+    """While an earlier manager still shares a field, the next edit of that field would conflict with it."""
+    ours = stack.state().objects
+    live = kube.existing(stray.declared.body for stray in strays if key_of(stray.declared.body) in ours)
+    for key, body in live.items():
+        manager, entries = (
+            ours[key]["outputs"].get("__fieldManager"),
+            body["metadata"].get("managedFields", []),
+        )
+        kept = [entry for entry in entries if entry["manager"] == manager or entry.get("subresource")]
+        if len(kept) < len(entries) and any(entry["manager"] == manager for entry in kept):
+            stub = json.dumps(
+                {
+                    "apiVersion": body["apiVersion"],
+                    "kind": body["kind"],
+                    "metadata": {"name": key[2], "namespace": key[1]},
+                }
+            )
+            patch = json.dumps([{"op": "replace", "path": "/metadata/managedFields", "value": kept}])
+            kube.run("patch", "--filename=-", "--type=json", f"--patch={patch}", stdin=stub)
+
+
+def _import_in_scratch(stack: str, project: str, passwords: list[str]) -> dict[str, Json]:
+    """The provider's own state for each password, by its position, and for the provider itself."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "Pulumi.yaml").write_text(json.dumps({"name": project, "runtime": "python"}))
+        wanted = [
+            {"type": PASSWORD_TYPE, "name": str(index), "id": password, "version": version("pulumi-random")}
+            for index, password in enumerate(passwords)
+        ]
+        (folder / "import.json").write_text(json.dumps({"resources": wanted}))
+        env = {
+            "PULUMI_BACKEND_URL": folder.as_uri(),
+            "PULUMI_CONFIG_PASSPHRASE": secrets.token_hex(16),
+            "PULUMI_PYTHON_CMD": sys.executable,
+        }
+
+        def pulumi(*args: str) -> str:
+            return run("pulumi", "-C", name, *args, "--stack", stack, "--non-interactive", env=env)
+
+        try:
+            pulumi("stack", "init", "--no-select", "--secrets-provider=passphrase")
+            pulumi(
+                "import",
+                f"--file={folder / 'import.json'}",
+                "--yes",
+                "--skip-preview",
+                "--generate-code=false",
+            )
+            resources = json.loads(pulumi("stack", "export", "--show-secrets"))["deployment"]["resources"]
+        except ProgramFailed as error:
+            reason = error.stderr
+            for password in passwords:
+                reason = reason.replace(password, "[secret]")
+            raise MoorageError(
+                f"the passwords could not be imported, so nothing was adopted: {reason}"
+            ) from None
+    by_name = {Urn.parse(one["urn"]).name: one for one in resources if one["type"] == PASSWORD_TYPE}
+    provider = next(one for one in resources if one["type"] == "pulumi:providers:random")
+    provider.pop("parent", None)
+    return {**by_name, "provider": provider}

@@ -1,0 +1,69 @@
+"""Adds a cluster: its config in the repository, and its stack on the backend."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from moorage.config.policy import PROJECT_FILE
+from moorage.config.stacks import CONFIG_KEY, GITHUB_STACK, load_clusters, stack_file, stack_name_fault
+from moorage.core.problems import MoorageError, Problem
+from moorage.edit.lines import YamlText, inline
+from moorage.edit.write import apply_edits, write_atomically
+from moorage.source.document import read_document
+from moorage.source.files import DiskFiles
+from moorage_stacks.programs import ProgramFailed
+from moorage_stacks.state import Stack
+
+
+def add_cluster(
+    root: Path, name: str, keys: Mapping[str, object], backend: str | None, secrets_provider: str | None
+) -> tuple[list[Problem], bool]:
+    """Returns the warnings, and whether the stack is new. If it cannot be created, no file changes."""
+    if fault := stack_name_fault(name):
+        raise MoorageError(fault)
+    if name == GITHUB_STACK:
+        raise MoorageError(f"the stack {GITHUB_STACK} is for repositories; give the cluster another name")
+    files = DiskFiles(root)
+    project = read_document(files, PROJECT_FILE)
+    if not project.data:
+        raise MoorageError(
+            f"there is no usable {PROJECT_FILE} here; run this in a repository from `moorage init`"
+        )
+    edits = {stack_file(name): _config(files, name, keys)}
+    if backend:
+        text = YamlText(project)
+        text.set(("backend", "url"), backend)
+        edits[PROJECT_FILE] = str(text)
+
+    originals = {path: files.read(path) for path in edits}
+    warnings = apply_edits(root, edits)
+    try:
+        Stack(root, name).pulumi(
+            "stack", "init", *([f"--secrets-provider={secrets_provider}"] if secrets_provider else [])
+        )
+    except MoorageError as error:
+        if isinstance(error, ProgramFailed) and "already exists" in error.stderr:
+            return warnings, False
+        for path, content in originals.items():
+            (root / path).unlink() if content is None else write_atomically(root / path, content)
+        raise MoorageError(f"the stack could not be created, so no file was changed\n{error}") from None
+    return warnings, True
+
+
+def _config(files: DiskFiles, name: str, keys: Mapping[str, object]) -> str:
+    document = read_document(files, stack_file(name))
+    if document.failure:
+        raise MoorageError(f"{document.file} cannot be read; `moorage check` says why")
+    if document.exists:
+        text = YamlText(document)
+        for key, value in keys.items():
+            text.set(("config", CONFIG_KEY, key), value)
+        return str(text)
+    taken = {
+        environment for other in load_clusters(files, []).values() for environment in other.spec.environments
+    }
+    defaults = {
+        "environments": [] if name in taken or len(name) > 20 else [name],
+        "operators": {"cloudnative-pg": "install", "nack": "install"},
+    }
+    lines = "".join(f"    {key}: {inline(value)}\n" for key, value in {**keys, **defaults, **keys}.items())
+    return f"# yaml-language-server: $schema=schemas/cluster.json\nconfig:\n  {CONFIG_KEY}:\n{lines}"

@@ -1,0 +1,179 @@
+"""What is missing on this machine or on a cluster, and the fix."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from moorage.config.cluster import ClusterSpec
+from moorage.config.operators import OPERATORS
+from moorage.config.stacks import Cluster
+from moorage.core.problems import MoorageError, counted, errors
+from moorage.fleet.sources import Sources
+from moorage.report.changes import dig
+from moorage_ops.toolchain.tools import ENGINE_TOOLS, SANDBOX_TOOLS
+from moorage_stacks.decision import confirm_cluster
+from moorage_stacks.kube import Kube
+from moorage_stacks.programs import SANDBOX_VARIABLE, ProgramFailed, find_program, run
+from moorage_stacks.state import Stack, State
+
+Status = Literal["ok", "note", "problem"]
+
+
+class Finding(NamedTuple):
+    status: Status
+    subject: str
+    detail: str
+
+
+def examine(root: Path, sources: Sources, stack: str | None) -> Iterator[Finding]:
+    yield from _machine()
+    if refused := errors(sources.found):
+        yield Finding(
+            "problem", "repository", f"{counted(len(refused), 'error')}; `moorage check` lists them"
+        )
+    clusters = [sources.cluster(stack)] if stack else list(sources.clusters.values())
+    if clusters and all(tool.is_present for tool in ENGINE_TOOLS):
+        backend = _backend(root)
+        yield backend
+        for cluster in clusters:
+            yield from _cluster(cluster, Stack(root, cluster.name) if backend.status == "ok" else None)
+
+
+def _machine() -> Iterator[Finding]:
+    for tool in SANDBOX_TOOLS:
+        fix = f"run `moorage doctor --install`, or get it from {tool.home}"
+        if tool.is_present:
+            yield Finding("ok", tool.name, str(find_program(tool.programs[0])))
+        elif tool in ENGINE_TOOLS:
+            yield Finding("problem", tool.name, f"not found; {fix}")
+        else:
+            yield Finding("note", tool.name, "not found; only the sandbox needs it, and installs it")
+
+
+def _backend(root: Path) -> Finding:
+    try:
+        who = run("pulumi", "whoami", "--verbose", "--non-interactive", cwd=root)
+    except ProgramFailed:
+        return Finding(
+            "problem", "backend", "not logged in; run `pulumi login URL`, or set PULUMI_BACKEND_URL"
+        )
+    return Finding(
+        "ok", "backend", who.partition("Backend URL:")[2].split()[0].partition("?")[0].rpartition("@")[2]
+    )
+
+
+def _cluster(cluster: Cluster, stack: Stack | None) -> Iterator[Finding]:
+    """`stack` is None when there is no backend to read it from."""
+    name, spec, kube, state = cluster.name, cluster.spec, Kube(cluster.spec.context), State({})
+    try:
+        if stack:
+            state = stack.state()
+            yield (
+                Finding(
+                    "problem", f"{name}: stack", f"an update was interrupted; run `moorage recover {name}`"
+                )
+                if state.is_interrupted
+                else Finding("ok", f"{name}: stack", f"{len(state.resources)} resources")
+            )
+    except MoorageError as error:
+        yield Finding("problem", f"{name}: stack", str(error))
+    try:
+        identity = confirm_cluster(cluster, state, kube)
+        yield Finding("ok", f"{name}: context", spec.context)
+        in_sandbox = os.environ.get(SANDBOX_VARIABLE) == identity
+        for status, subject, detail in (
+            *_operators(spec, kube),
+            *_storage(spec, kube),
+            *_store(spec, kube),
+            *_gateway(spec, kube),
+        ):
+            if status == "problem" and in_sandbox:
+                status, detail = "note", f"as expected in a sandbox: {detail}"
+            yield Finding(status, f"{name}: {subject}", detail)
+    except MoorageError as error:
+        yield Finding("problem", f"{name}: context", str(error))
+
+
+def _operators(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
+    defined = {line.rpartition("/")[2] for line in kube.run("get", "crd", "--output=name").split()}
+    for name, operator in spec.operators.items():
+        subject, wanted = f"operator {name}", {kind.definition for kind in OPERATORS[name].kinds}
+        if not wanted:
+            yield Finding(
+                "note", subject, f"{operator.mode}; not checked, as Moorage writes none of its kinds"
+            )
+        elif wanted <= defined:
+            yield Finding("ok", subject, "its definitions are there")
+        elif operator.mode == "install":
+            yield Finding("note", subject, "not there yet; the next `up` installs it")
+        else:
+            yield Finding(
+                "problem",
+                subject,
+                f"provided, but {min(wanted - defined)} is not defined; install it, or write install",
+            )
+
+
+def _storage(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
+    classes = {item["metadata"]["name"]: item for item in kube.items("storageclasses")}
+    is_default = "storageclass.kubernetes.io/is-default-class"
+    defaults = (
+        name for name, item in classes.items() if dig(item, "metadata", "annotations", is_default) == "true"
+    )
+    name = spec.storage_class or next(defaults, None)
+    if name not in classes:
+        wrong = f"there is no class {name}" if name else "there is no default class"
+        yield Finding(
+            "problem",
+            "storage class",
+            f"{wrong}; set storageClass to one of the cluster's: {', '.join(classes) or 'none'}",
+        )
+    elif classes[name].get("reclaimPolicy") != "Retain" and spec.tier == "upper":
+        yield Finding(
+            "note", "storage class", f"{name} deletes a volume with its claim; one with Retain is safer"
+        )
+    else:
+        yield Finding("ok", "storage class", str(name))
+
+
+def _store(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
+    store = spec.secret_store
+    if store and store.kind == "ClusterSecretStore":
+        if kube.items("clustersecretstores.external-secrets.io", store.name, "--ignore-not-found"):
+            yield Finding("ok", "secret store", store.name)
+        else:
+            yield Finding(
+                "problem", "secret store", f"there is no ClusterSecretStore {store.name}; create it"
+            )
+
+
+def _gateway(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
+    gateway = spec.gateway
+    if gateway is None:
+        return
+    found = kube.items(
+        "gateways.gateway.networking.k8s.io",
+        gateway.name,
+        f"--namespace={gateway.namespace}",
+        "--ignore-not-found",
+    )
+    if found:
+        yield Finding("ok", "gateway", f"{gateway.namespace}/{gateway.name}")
+    elif gateway.install:
+        yield Finding("note", "gateway", "not there yet; the next `up` creates it")
+    else:
+        yield Finding(
+            "problem",
+            "gateway",
+            f"there is no {gateway.namespace}/{gateway.name}; create it, or add install: true",
+        )
+    if spec.domain:
+        addresses = (dig(found[0], "status", "addresses") or []) if found else []
+        records = [f"*.{spec.domain} {_record_type(one)} {one['value']}" for one in addresses]
+        waiting = f"point *.{spec.domain} at the Gateway's address, which this shows once it has one"
+        yield Finding("note", "DNS", f"create the record {' and '.join(records)}" if records else waiting)
+
+
+def _record_type(address: dict[str, str]) -> str:
+    return "CNAME" if address.get("type") == "Hostname" else "AAAA" if ":" in address["value"] else "A"

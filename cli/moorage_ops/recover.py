@@ -1,0 +1,27 @@
+"""Brings a stack's state back in line with its cluster, after a killed run or a deletion by hand."""
+
+import contextlib
+
+from moorage.config.stacks import Cluster
+from moorage.core import names
+from moorage_stacks.decision import Stray, confirm_cluster
+from moorage_stacks.kube import Kube
+from moorage_stacks.programs import ProgramFailed
+from moorage_stacks.state import Stack
+
+
+def unlock_and_refresh(stack: Stack, cluster: Cluster) -> None:
+    state = stack.state()
+    # Against the wrong cluster, a refresh would conclude that everything is gone.
+    confirm_cluster(cluster, state, Kube(cluster.spec.context))
+    # Some backends report an error when there is nothing to cancel.
+    with contextlib.suppress(ProgramFailed):
+        stack.pulumi("cancel", "--yes")
+    if state.resources or state.is_interrupted:
+        stack.pulumi("refresh", "--yes", "--skip-preview", "--clear-pending-creates", "--parallel=32")
+
+
+def is_our_own(stray: Stray) -> bool:
+    """Its labels show that a run of this stack created it, and was killed before recording that."""
+    declared, live = (body["metadata"].get("labels", {}) for body in (stray.declared.body, stray.live))
+    return all(declared.get(key) == live.get(key) for key in (names.CLUSTER, names.SYSTEM, names.ENVIRONMENT))

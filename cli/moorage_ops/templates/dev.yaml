@@ -1,0 +1,15 @@
+# yaml-language-server: $schema=schemas/cluster.json
+config:
+  moorage:cluster:
+    tier: dev
+    context: dev  # in your kubeconfig
+    environments: [dev]
+    operators:  # `provided` leaves one to whoever installed it
+      cloudnative-pg: install
+      nack: install
+      external-secrets: install
+      cert-manager: install
+      envoy-gateway: install
+    domain: dev.example.com
+    gateway: {name: public, namespace: gateway, install: true}
+    secretStore: {name: default, kind: ClusterSecretStore}

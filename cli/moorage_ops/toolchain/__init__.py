@@ -1,0 +1,1 @@
+"""Finds the programs that Moorage runs, and installs the missing ones into its cache."""
