@@ -1,0 +1,3 @@
+api: {tag: 6.14.1}
+intake: {tag: 0.19.5}
+fulfil: {tag: 0.19.5}
