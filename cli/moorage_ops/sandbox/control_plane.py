@@ -146,7 +146,11 @@ class ControlPlane:
         applied = self.kubectl(*apply, f"--filename={crds}").split() if crds else []
         defined = {name.rpartition("/")[2] for name in applied if name.startswith("customresourcedefinition")}
         if missing := [_schemaless(kind) for kind in CUSTOM_KINDS if kind.definition not in defined]:
-            self.kubectl(*apply, "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": missing}))
+            self.kubectl(
+                *apply,
+                "--filename=-",
+                stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": missing}),
+            )
         wanted = defined | {kind.definition for kind in CUSTOM_KINDS}
         self._daemons[1].wait_until(lambda: wanted <= self._served())
 

@@ -26,6 +26,7 @@ from moorage.tenancy.shared import SharedGroup, shared_groups
 
 # Stands for the system of an entry that took a deployed system's name. Its errors hold nobody.
 NEWCOMER = "(second entry)"
+INTERNAL_FAULT = "a fault in Moorage keeps this entry from being resolved"
 
 
 @dataclass(frozen=True)
@@ -123,8 +124,11 @@ class _Judge:
         standing_in = self._held()
         offers = self._offers(standing_in)
         for name, entry in self.entries.items():
-            self.plan[name] = resolve_system(sources, entry, self.homes[name], offers)
-            check_policy(sources, entry, self.plan[name])
+            try:
+                self.plan[name] = resolve_system(sources, entry, self.homes[name], offers)
+                check_policy(sources, entry, self.plan[name])
+            except Exception as error:  # One entry that trips a fault of ours must not stop the fleet.
+                entry.where.error(f"{INTERNAL_FAULT} ({type(error).__name__}); report it, with this entry")
 
         incumbents = self._incumbents()
         territories = Territories(sources, self.plan.values(), incumbents)

@@ -1,0 +1,65 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+MOORAGE := $(BIN)/moorage
+QUICK_TESTS := tests/model tests/commands tests/components
+
+.PHONY: demo setup tools test test-quick lint docs lock
+.NOTPARALLEL:
+
+demo: .venv/.model
+	@echo "==> Checking the sample fleet"
+	@$(MOORAGE) check
+	@printf '\n==> One entry, systems/reader.yaml, becomes these objects on the dev cluster\n'
+	@$(MOORAGE) render dev --system reader | awk '/^kind:/ {kind = $$2} /^  name:/ && kind {print "  " kind, $$2; kind = ""}'
+	@printf '\n==> Starting a sandbox\n'
+	@$(MAKE) --no-print-directory --silent setup
+	@$(MOORAGE) sandbox up dev
+	@printf '\n==> Previewing and applying the dev stack with the real engine\n'
+	@$(MOORAGE) sandbox exec dev -- moorage up dev --yes
+	@printf '\n==> What now exists (with no nodes, nothing becomes ready)\n'
+	@$(MOORAGE) sandbox exec dev -- kubectl get --all-namespaces --selector moorage.dev/system \
+		deployments,statefulsets,clusters.postgresql.cnpg.io,streams,consumers,httproutes \
+		--output custom-columns=NAMESPACE:.metadata.namespace,KIND:.kind,NAME:.metadata.name
+	@printf '\n==> Next, edit a file in systems/ and try\n'
+	@printf '  $(MOORAGE) %s\n' 'check' 'sandbox exec dev -- moorage preview dev --details' \
+		'sandbox exec dev -- pulumi preview' 'sandbox down'
+
+setup: .venv/.everything
+
+# Enough for `check` and `render`, which are ready long before Pulumi's packages are.
+.venv/.model: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Moorage needs Python 3.11 or later; run make with PYTHON=/path/to/it")'
+	@echo "==> Installing Moorage into .venv"
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(PIP) --constraint requirements.lock pydantic pyyaml rich typer
+	@$(PIP) --no-deps --editable .
+	@touch $@
+
+.venv/.everything: .venv/.model requirements.lock
+	@echo "Installing Pulumi's packages and the test tools into .venv (about half a minute) ..."
+	@$(PIP) --requirement requirements.lock
+	@touch $@
+
+# Every program that a test can use. Without one, its tests skip.
+tools: setup
+	@PYTHONPATH=tests $(BIN)/python -m support.tools
+
+test: test-quick
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/engine tests/servers
+
+test-quick: setup
+	$(BIN)/pytest --numprocesses 2 $(QUICK_TESTS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+docs: setup
+	$(BIN)/python -m moorage.report.reference > docs/reference.md
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --extra dev \
+		pyproject.toml --output-file requirements.lock

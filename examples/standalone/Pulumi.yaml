@@ -1,0 +1,3 @@
+name: standalone
+description: Moorage's components in an ordinary Pulumi program, with no registry
+runtime: python
