@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from moorage.core.problems import InvalidFiles, MoorageError, Problem, counted, errors, remedy, shown
+from moorage.core.problems import InvalidFiles, MoorageError, Problem, counted, errors
 from moorage_cli.output import PROBLEM, StackArgument, SystemsOption, load, print_json, say, say_problems
 
 if TYPE_CHECKING:
@@ -118,9 +118,7 @@ def render(
 
     verdict = judge_with_incumbents(Path.cwd(), load()).unless_fatal()
     verdict.sources.cluster(stack)
-    known = sorted({*verdict.plan, *verdict.held})
-    for name in set(systems or ()) - set(known):
-        raise MoorageError(f"unknown system {shown(name)}; {remedy(name, known)}")
+    verdict.sources.refuse_unknown_systems(systems or ())
     problems = [problem for problem in verdict.problems if not systems or problem.system in systems]
     if errors(problems):
         raise InvalidFiles(problems)

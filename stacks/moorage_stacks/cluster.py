@@ -1,31 +1,32 @@
 """The cluster stack: registers what a Decision settled."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pulumi
 import pulumi_kubernetes as kubernetes
 
 from moorage.config.releases import Release, releases
-from moorage.tenancy.shared import OPERATORS_GROUP
+from moorage.tenancy.shared import GATEWAY_GROUP, OPERATORS_GROUP
 from moorage_components import System, SystemArgs
 from moorage_components.objects import child_name, register_objects
 from moorage_stacks.decision import Decision
 from moorage_stacks.freeze import Registered, freeze
-from moorage_stacks.urns import PLATFORM_TYPE
+from moorage_stacks.urns import PLATFORM_TYPE, Urn
 
 # An operator's first start includes pulling its images.
 _INSTALL_SECONDS = 300
 
 
 def register(decision: Decision) -> None:
-    cluster, intent = decision.cluster, decision.intent
+    cluster = decision.cluster
     wait = 0 if decision.in_sandbox else cluster.spec.wait_seconds
     registered = Registered()
     provider = register_provider(decision)
     operators = _operators([] if decision.in_sandbox else releases(cluster.spec), provider, waits=bool(wait))
 
     kept = [system for name, system in decision.deployed.systems.items() if decision.stays(name)]
-    for group in decision.verdict.shared_groups(cluster.name, kept):
+    groups = decision.verdict.shared_groups(cluster.name, kept)
+    for group in groups:
         parent = _platform(group.name, provider)
         register_objects(
             parent,
@@ -44,12 +45,29 @@ def register(decision: Decision) -> None:
                 operators=operators,
                 wait=wait,
             )
-    freeze(
-        decision.state,
-        lambda urn: intent.keep_removed or decision.stays(str(urn.system)),
-        registered,
-        provider,
+    freeze(decision.state, _is_kept(decision, {group.name for group in groups}), registered, provider)
+
+
+def _is_kept(decision: Decision, groups: set[str]) -> Callable[[Urn], bool]:
+    """Which of the resources that this run has not registered must stay all the same."""
+    staying = [system for name, system in decision.deployed.systems.items() if decision.stays(name)]
+    has_routes = any(
+        kind == "HTTPRoute"
+        for system in staying
+        for part in system.parts.values()
+        for kind, _ in part.objects
     )
+    unfinished = decision.state.unfinished
+
+    def is_kept(urn: Urn) -> bool:
+        if urn.system is None:
+            # Taking the gateway away would cut off the systems that are being left as they are.
+            is_gateway = urn.types[0] == PLATFORM_TYPE and urn.name.partition("/")[0] == GATEWAY_GROUP
+            return is_gateway and has_routes and GATEWAY_GROUP not in groups
+        # Kept, a failed object would be tried again, fail its system, and so never be removed.
+        return decision.stays(urn.system) or (decision.intent.keep_removed and urn not in unfinished)
+
+    return is_kept
 
 
 def register_provider(decision: Decision) -> kubernetes.Provider:

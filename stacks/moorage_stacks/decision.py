@@ -18,6 +18,7 @@ from moorage.report.render import cluster_objects
 from moorage_stacks.kube import Kube, key_of
 from moorage_stacks.programs import SANDBOX_VARIABLE
 from moorage_stacks.state import Stack, State
+from moorage_stacks.urns import PLATFORM_TYPE, SYSTEM_TYPE
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,24 @@ class Decision:
             for problem in self.verdict.problems
             if problem.system is None
             or (self.intent.includes(problem.system) and problem.system not in elsewhere)
+        ]
+
+    @property
+    def targets(self) -> list[str] | None:
+        """Needed only to keep the engine from retrying, and waiting for, a system that is to stay as it is."""
+        if not any(urn.system and self.stays(urn.system) for urn in self.state.unfinished):
+            return None
+        deploying = sorted(
+            name for name in {*self.verdict.plan, *self.deployed.systems} if not self.stays(name)
+        )
+        shared = ["**::pulumi:providers:**", "**::pulumi:pulumi:Stack::**", f"**::{PLATFORM_TYPE}**"]
+        return [
+            *shared,
+            *(
+                f"**::{SYSTEM_TYPE}{ending}"
+                for name in deploying
+                for ending in (f"::{name}", f"$**::{name}/**")
+            ),
         ]
 
     def stays(self, system: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from moorage.core.problems import MoorageError, remedy, shown
+from moorage.core.problems import MoorageError
 from moorage.fleet.sources import Sources
 from moorage.report.changes import Change
 from moorage.report.review import Review, review
@@ -42,9 +42,7 @@ class Deployment:
 
     def decide(self, intent: Intent, *, is_preview: bool) -> Decision:
         decision = decide(self.sources, self.stack, intent, is_preview=is_preview)
-        known = {*decision.verdict.plan, *decision.verdict.held, *decision.deployed.systems}
-        for name in sorted((intent.only or frozenset()) - known):
-            raise MoorageError(f"unknown system {shown(name)}; {remedy(name, sorted(known))}")
+        self.sources.refuse_unknown_systems(intent.only or (), also=decision.deployed.systems)
         return decision
 
     def preview(self, intent: Intent, *, will_apply: bool = False) -> Preview:
@@ -55,7 +53,12 @@ class Deployment:
             if not outcome.failures:
                 return Preview(decision, outcome.planned, outcome.warnings)
             if None in outcome.failures or outcome.failures.keys() <= intent.failed.keys():
-                raise MoorageError("the preview failed: " + "; ".join(outcome.failures.values()))
+                raise MoorageError(
+                    "the preview failed: "
+                    + "; ".join(
+                        f"{system or self.stack.name}: {why}" for system, why in outcome.failures.items()
+                    )
+                )
             intent = replace(intent, failed={**intent.failed, **_by_system(outcome)})
 
     def apply(self, preview: Preview) -> Applied:
@@ -88,7 +91,14 @@ class Deployment:
             register(decision)
 
         on_done = (lambda change: None) if is_preview else self.on_done
-        return run_engine(self.stack, program, is_preview=is_preview, on_done=on_done, env=self.env)
+        return run_engine(
+            self.stack,
+            program,
+            is_preview=is_preview,
+            on_done=on_done,
+            env=self.env,
+            targets=decision.targets,
+        )
 
 
 def _by_system(outcome: Outcome) -> dict[str, str]:

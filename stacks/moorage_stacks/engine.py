@@ -1,10 +1,15 @@
 """Runs the engine with the program in this process, so that a run's intent is never passed by environment."""
 
 import contextlib
+import inspect
+import logging
 import os
 import signal
+import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 import pulumi
@@ -32,9 +37,11 @@ def run_engine(
     is_preview: bool,
     on_done: Callable[[Change], None] = lambda change: None,
     env: Mapping[str, str] | None = None,
+    targets: list[str] | None = None,
 ) -> Outcome:
     """A resource's failure is part of the outcome. Any other raises MoorageError."""
     outcome = Outcome(stack.name, on_done)
+    _hush_abandoned_programs()
     stopped: list[MoorageError] = []
 
     def guarded() -> None:
@@ -50,10 +57,11 @@ def run_engine(
                 stack.qualified or stack.name, _workspace(stack.root, guarded, env or {})
             )
             if is_preview:
-                engine.preview(parallel=PARALLEL, on_event=outcome.take, color="never")
+                engine.preview(parallel=PARALLEL, target=targets, on_event=outcome.take, color="never")
             else:
                 engine.up(
                     parallel=PARALLEL,
+                    target=targets,
                     on_event=outcome.take,
                     color="never",
                     continue_on_error=True,
@@ -65,6 +73,15 @@ def run_engine(
         if not outcome.failures:
             raise MoorageError(_explain(stack, error, outcome)) from None
     return outcome
+
+
+@cache
+def _hush_abandoned_programs() -> None:
+    """When the engine gives up, the SDK drops the program's tasks, and Python would print a traceback for each."""
+    report = sys.unraisablehook
+    sys.unraisablehook = lambda event: None if inspect.iscoroutine(event.object) else report(event)
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", "coroutine .* was never awaited")
 
 
 def _workspace(root: Path, program: Callable[[], None], env: Mapping[str, str]) -> _Workspace:

@@ -48,9 +48,22 @@ class Outcome:
             return
         subject = f"{_kind(urn)} {urn.own_name}" + (f" in {urn.part.environment}" if urn.system else "")
         if severity == "error":
-            self.failures.setdefault(urn.system, f"{subject}: {message}")
+            self.failures.setdefault(urn.system, f"{subject}: {self._explained(message)}")
         elif severity == "warning":
             self.warnings.append(f"{urn.system or self.cluster}: {subject}: {message}")
+
+    def _explained(self, message: str) -> str:
+        repair = (
+            f"`moorage drift {self.cluster}` shows what, and `moorage up {self.cluster} --repair` restores it"
+        )
+        if conflict := re.search(r"Apply failed with .*", message):
+            return f"it was changed by hand ({conflict[0]}); {repair}"
+        reason = re.sub(
+            r'.*?resource "?urn:pulumi:\S+ (was not successfully created by the Kubernetes API server: )?',
+            "",
+            message,
+        )
+        return f"{reason}; if it was deleted by hand, {repair}" if reason.endswith("not found") else reason
 
     def _change(self, step: StepEventMetadata) -> Change | None:
         urn = Urn.parse(step.urn)

@@ -1,15 +1,15 @@
 """Keeps resources exactly as state has them. Pulumi deletes whatever a run does not register."""
 
 from collections.abc import Callable
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 import pulumi
 
 from moorage.core.models import Json
-from moorage_components.objects import KUBERNETES_VERSION
 from moorage_stacks.state import State
-from moorage_stacks.urns import PASSWORD_TYPE, Urn
+from moorage_stacks.urns import Urn
 
 # Marks an encrypted value in exported state.
 SECRET_SIGNATURE = "4dabf18193072939515e22adb298388d"
@@ -31,12 +31,15 @@ class Registered:
 
 
 def freeze(
-    state: State, wanted: Callable[[Urn], bool], registered: Registered, provider: pulumi.ProviderResource
+    state: State,
+    wanted: Callable[[Urn], bool],
+    registered: Registered,
+    provider: pulumi.ProviderResource | None,
 ) -> None:
-    """Registers each wanted resource of a system that this run has not, with the inputs that it already has."""
+    """Registers each wanted resource that this run has not, with the inputs that it already has."""
     for resource in state.resources:
         urn = Urn.parse(resource["urn"])
-        if urn.system is None or not wanted(urn) or registered.get(resource["urn"]):
+        if not wanted(urn) or registered.get(resource["urn"]):
             continue
         parent = registered.get(resource["parent"]) if len(urn.types) > 1 and "parent" in resource else None
         if urn.is_component:
@@ -52,19 +55,19 @@ def _freeze_custom(
     urn: Urn,
     parent: pulumi.Resource | None,
     registered: Registered,
-    provider: pulumi.ProviderResource,
+    provider: pulumi.ProviderResource | None,
 ) -> None:
     inputs: Json = resource.get("inputs", {})
     # What is encrypted cannot be sent again. Ignoring it makes the engine take the old value.
     encrypted = [key for key, value in inputs.items() if _holds_secret(value)]
-    is_password = urn.type == PASSWORD_TYPE
+    package = urn.type.partition(":")[0]
     timeouts = {
         key: f"{int(seconds)}s" for key, seconds in resource.get("customTimeouts", {}).items() if seconds
     }
     options = pulumi.ResourceOptions(
         parent=parent,
-        provider=None if is_password else provider,
-        version=version("pulumi-random") if is_password else KUBERNETES_VERSION,
+        provider=provider if package == "kubernetes" else None,
+        version=_version(package),
         depends_on=list(filter(None, map(registered.get, resource.get("dependencies", [])))),
         protect=bool(resource.get("protect")),
         retain_on_delete=bool(resource.get("retainOnDelete")),
@@ -74,6 +77,12 @@ def _freeze_custom(
     )
     plain = {key: value for key, value in inputs.items() if key not in encrypted and not key.startswith("__")}
     pulumi.CustomResource(urn.type, urn.name, plain, options)
+
+
+@cache
+def _version(package: str) -> str:
+    """The SDK's, so that it gets the same default provider as a resource of the typed class."""
+    return version(f"pulumi-{package}")
 
 
 def _holds_secret(value: Any) -> bool:

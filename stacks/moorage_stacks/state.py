@@ -71,6 +71,11 @@ class State:
         )
 
     @property
+    def unfinished(self) -> set[Urn]:
+        """Those whose last apply failed. The engine tries them again in every run that targets them."""
+        return {Urn.parse(resource["urn"]) for resource in self.resources if resource.get("initErrors")}
+
+    @property
     def fingerprint(self) -> dict[str, object]:
         """Differs once any run has changed any part."""
         ours = (resource for resource in self.resources if Urn.parse(resource["urn"]).part)

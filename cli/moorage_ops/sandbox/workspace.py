@@ -24,6 +24,8 @@ from moorage_ops.sandbox.control_plane import ControlPlane
 from moorage_ops.toolchain.plugins import built_provider, has_real_plugin, pulumi_home
 from moorage_stacks.programs import SANDBOX_VARIABLE, cache_dir, find_program, run, search_path
 
+_PROJECT_VARIABLE = "MOORAGE_SANDBOX_PROJECT"
+
 
 @dataclass(frozen=True)
 class Sandbox:
@@ -51,9 +53,9 @@ class Sandbox:
     def _bin(self) -> Path:
         return self.folder / "bin"
 
-    @property
-    def _shadow(self) -> Path:
-        return self.folder / "project"
+    def _shadow(self, stack: str) -> Path:
+        """One for each stack, as Pulumi remembers the selected stack by project folder."""
+        return self.folder / "projects" / stack
 
     def create_stack(self, stack: str, plane: ControlPlane) -> None:
         """Empty, like the control plane that was just started."""
@@ -61,17 +63,17 @@ class Sandbox:
             self._lay_out()
         for stale in (
             *self.folder.glob(f"backend/.pulumi/stacks/*/{stack}.json*"),
-            self._shadow / stack_file(stack),
+            self._shadow(stack) / stack_file(stack),
         ):
             stale.unlink(missing_ok=True)
         for locks in self.folder.glob(f"backend/.pulumi/locks/*/*/{stack}"):
             shutil.rmtree(locks)
         env = self.environment(stack, plane)
-        run("pulumi", "-C", str(self._shadow), "stack", "init", stack, "--non-interactive", env=env)
+        run("pulumi", "-C", str(self._shadow(stack)), "stack", "init", stack, "--non-interactive", env=env)
 
     def environment(self, stack: str, plane: ControlPlane) -> dict[str, str]:
         """All of a command's environment. The repository's project and stack files are copied afresh."""
-        self._copy_project()
+        self._copy_project(stack)
         context = self._copy_stack_config(stack)
         kubeconfig = self.folder / f"kubeconfig-{stack}"
         if isinstance(context, str) or not kubeconfig.exists():
@@ -86,6 +88,7 @@ class Sandbox:
             "PULUMI_BACKEND_URL": (self.folder / "backend").as_uri(),
             "PULUMI_CONFIG_PASSPHRASE": (self.folder / "passphrase").read_text(),
             "PULUMI_STACK": stack,
+            _PROJECT_VARIABLE: str(self._shadow(stack)),
             "PULUMI_PYTHON_CMD": sys.executable,
             "PULUMI_SKIP_UPDATE_CHECK": "true",
             "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
@@ -100,21 +103,24 @@ class Sandbox:
     def _lay_out(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.folder.chmod(0o700)
-        for folder in (self._bin, self._shadow, self.folder / "backend"):
+        for folder in (self._bin, self.folder / "backend"):
             folder.mkdir(exist_ok=True)
-        self._shim("pulumi", str(find_program("pulumi")), "-C", str(self._shadow))
+        self._shim("pulumi", f'{shlex.quote(str(find_program("pulumi")))} -C "${_PROJECT_VARIABLE}"')
         # Settled once, so that a sandbox never changes providers under its state.
         if not has_real_plugin("kubernetes"):
-            self._shim("pulumi-resource-kubernetes", str(built_provider()))
+            self._shim("pulumi-resource-kubernetes", shlex.quote(str(built_provider())))
         if not has_real_plugin("random"):
-            self._shim("pulumi-resource-random", sys.executable, "-m", "moorage_ops.sandbox.random_stand_in")
+            self._shim(
+                "pulumi-resource-random",
+                f"{shlex.quote(sys.executable)} -m moorage_ops.sandbox.random_stand_in",
+            )
         (self.folder / "passphrase").write_text(secrets.token_hex(16))
 
-    def _shim(self, name: str, *command: str) -> None:
-        (self._bin / name).write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+    def _shim(self, name: str, command: str) -> None:
+        (self._bin / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         (self._bin / name).chmod(0o755)
 
-    def _copy_project(self) -> None:
+    def _copy_project(self, stack: str) -> None:
         project = read_document(DiskFiles(self.root), PROJECT_FILE).data
         if not isinstance(dig(project, "name"), str):
             raise MoorageError(
@@ -126,17 +132,17 @@ class Sandbox:
             "main": f"{self.root}/",
             "config": typed(project.get("config") or {}),
         }
-        write_atomically(self._shadow / PROJECT_FILE, json.dumps(shadow).encode())
+        write_atomically(self._shadow(stack) / PROJECT_FILE, json.dumps(shadow).encode())
 
     def _copy_stack_config(self, stack: str) -> Any:
         """Returns the stack's context. The shadow keeps its own salt, and takes none of the user's secrets."""
         config = dig(read_document(DiskFiles(self.root), stack_file(stack)).data, "config")
-        shadow = read_document(DiskFiles(self._shadow), stack_file(stack)).data
+        shadow = read_document(DiskFiles(self._shadow(stack)), stack_file(stack)).data
         if shadow and isinstance(config, dict):
             plain: Json = {
                 key: value for key, value in typed(config).items() if '"secure"' not in json.dumps(value)
             }
             write_atomically(
-                self._shadow / stack_file(stack), json.dumps({**shadow, "config": plain}).encode()
+                self._shadow(stack) / stack_file(stack), json.dumps({**shadow, "config": plain}).encode()
             )
         return dig(config, CONFIG_KEY, "context")

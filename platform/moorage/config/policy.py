@@ -31,6 +31,7 @@ PROJECT_FILE = "Pulumi.yaml"
 # In Pulumi.yaml's config. It makes a lost policy.yaml an error, where it would otherwise lift every rule.
 REQUIRED_KEY = "moorage:requirePolicy"
 
+_LONG_DAYS = 90
 BUILT_IN_PROFILE = sized(cpu="50m", memory="128Mi", memory_limit="512Mi")
 
 _UNRESTRICTED = BeforeValidator(lambda value: None if value == "any" else value)
@@ -233,3 +234,7 @@ def _check(policy: Policy, where: Where, today: datetime.date) -> None:
         for index, expires in enumerate(dates):
             if expires < today:
                 where.at(key, index, "expires").warn(f"this expired on {expires}; remove the entry")
+            elif (expires - today).days > _LONG_DAYS:
+                where.at(key, index, "expires").warn(
+                    f"this holds for more than {_LONG_DAYS} days; choose a nearer date, so that a forgotten entry lapses"
+                )

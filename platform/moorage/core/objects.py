@@ -78,12 +78,16 @@ def generations(objects: Iterable[Object]) -> dict[Password, bool]:
 
 
 def as_applied(built: Object, wait_seconds: int) -> Json:
-    """The body, with the annotation that tells Pulumi's provider whether and for what to wait."""
+    """The body, with the annotations that tell Pulumi's provider how to apply it, and for what to wait."""
+    note = {}
     if built.kind in _NEVER_AWAITED or (built.kind in _AWAITED and not wait_seconds):
-        note = {"pulumi.com/skipAwait": "true"}
+        note["pulumi.com/skipAwait"] = "true"
     elif built.ready_when and wait_seconds:
-        note = {"pulumi.com/waitFor": f"condition={built.ready_when}"}
-    else:
+        note["pulumi.com/waitFor"] = f"condition={built.ready_when}"
+    if built.kind == "Deployment":
+        # A `kubectl scale` during an incident must not block the team's next release.
+        note["pulumi.com/patchForce"] = "true"
+    if not note:
         return built.body
     metadata = built.body["metadata"]
     return {

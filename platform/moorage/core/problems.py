@@ -52,6 +52,10 @@ def errors(problems: Iterable[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.is_error]
 
 
+def held_systems(problems: Iterable[Problem]) -> set[str]:
+    return {problem.system for problem in problems if problem.is_error and problem.system}
+
+
 def printable(text: str) -> str:
     """Escapes control characters, so that users' text cannot forge a line or drive a terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

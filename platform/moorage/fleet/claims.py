@@ -1,6 +1,6 @@
 """Names that two parts cannot both have. The incumbent keeps its name, and the newcomer gets the error."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
 from moorage.config.operators import OPERATORS
@@ -46,14 +46,22 @@ def route_claims(hostname: str, path: str) -> list[Claim]:
     return [Claim(HOST, hostname), Claim(ROUTE, hostname + path)]
 
 
-def check_claims(sources: Sources, systems: list[SystemPlan], incumbents: Incumbents) -> bool:
-    """Among newcomers, the first in `systems` wins. True if two systems wanted one name."""
+def check_claims(
+    sources: Sources, systems: list[SystemPlan], incumbents: Incumbents, judged: Container[str]
+) -> bool:
+    """Among newcomers, the first in `systems` wins. True if two systems wanted one name.
+
+    Only parts on the `judged` clusters are refused: who has a name elsewhere is for that stack to say.
+    """
     reserved = _reserved_namespaces(sources)
     wanted: dict[Claim, dict[PartId, Origin]] = {}
+    elsewhere: set[PartId] = set()
     for environment in (environment for system in systems for environment in system.environments):
         _check_namespace(environment, reserved)
         _check_objects(environment)
         for part in environment.declared:
+            if environment.cluster not in judged:
+                elsewhere.add(part.id)
             for claim in fleet_claims(part):
                 wanted.setdefault(claim, {})[part.id] = environment.origins[part.id]
 
@@ -65,13 +73,17 @@ def check_claims(sources: Sources, systems: list[SystemPlan], incumbents: Incumb
             holder for holder in sorted(present) if holder in claimants or _only_others(holder, claimants)
         ]
         systems_present = {holder.system for holder in present}
-        for part_id in sorted(claimants, key=lambda claimant: claimant.system not in systems_present):
+        for part_id in sorted(
+            claimants, key=lambda one: (one.system not in systems_present, one not in elsewhere)
+        ):
             rival = next((holder for holder in holders if _excludes(sources, claim, holder, part_id)), None)
             if part_id in present and (rival is None or rival in present):
                 continue
             if rival is None:
                 holders.append(part_id)
-            elif (part_id, _KEYS[claim.what]) not in refused:
+            elif (part_id, _KEYS[claim.what]) not in refused and (
+                part_id not in elsewhere or rival.system == part_id.system
+            ):
                 refused.add((part_id, _KEYS[claim.what]))
                 contested |= rival.system != part_id.system
                 _refuse(claim, rival, claimants[part_id], still_wanted=rival in claimants)

@@ -44,7 +44,9 @@ def consume(
     environment, cluster = place
     offered = offers.known.get(system, {}).get(place)
     offer = (offered or {}).get(api)
-    if system == consumer[0]:
+    if not names.DNS_LABEL.fullmatch(api):
+        where.error(f"{shown(reference)} does not name an API; write it as system/api")
+    elif system == consumer[0]:
         where.error(f"{shown(reference)} is this system's own API; write just {shown(api)}")
     elif offer and {consumer[0], "/".join(consumer)} & set(offer.consumers):
         endpoint = system_peer(system, environment, offer.component).on(offer.port)

@@ -1,5 +1,7 @@
 """One entry to one SystemPlan."""
 
+from collections.abc import Container
+
 from moorage.config.stacks import Cluster
 from moorage.core import names
 from moorage.core.part import Part, PartId
@@ -18,10 +20,15 @@ from moorage.tenancy.rbac import owner_role_name
 from moorage.workload.part import WORKLOAD
 
 
-def resolve_system(sources: Sources, entry: Entry, homes: dict[str, Cluster], offers: Offers) -> SystemPlan:
-    """`homes` has the cluster of each environment that could be placed."""
+def resolve_system(
+    sources: Sources, entry: Entry, homes: dict[str, Cluster], offers: Offers, lasting: Container[str]
+) -> SystemPlan:
+    """`homes` has the cluster of each environment that could be placed. `lasting` are deployed for good."""
     secrets = declared_secrets(entry)
-    scopes = (Scope(sources, entry, environment, cluster) for environment, cluster in homes.items())
+    scopes = (
+        Scope(sources, entry, environment, cluster, environment in lasting)
+        for environment, cluster in homes.items()
+    )
     environments = tuple(_environment(scope, secrets, offers) for scope in scopes if _namespace_fits(scope))
     return SystemPlan(entry.name, entry.spec.owner, environments, entry.where)
 
@@ -54,6 +61,7 @@ def _namespace_fits(scope: Scope) -> bool:
 
 
 def _environment(scope: Scope, secrets: dict[str, Declared], offers: Offers) -> EnvironmentPlan:
+    _check_expiry(scope)
     backing = [*resource_parts(scope), *secret_parts(scope, secrets)]
     by_name = {part.id.name: part for part, _ in backing}
     workloads = [workload_part(scope, name, by_name, offers) for name in scope.running]
@@ -73,6 +81,24 @@ def _environment(scope: Scope, secrets: dict[str, Declared], offers: Offers) -> 
     )
 
 
+def _check_expiry(scope: Scope) -> None:
+    if scope.spec.expires is None:
+        return
+    where = scope.where.at("expires")
+    if scope.cluster.spec.tier != "dev":
+        where.error(
+            f"only an environment on a dev cluster may expire, and {shown(scope.cluster.name)} is upper; remove this key"
+        )
+    elif scope.spec.is_due(scope.sources.today):
+        where.warn(
+            f"this environment expired on {scope.spec.expires}; run `moorage expire` to remove it, or set a later date"
+        )
+    if scope.is_lasting:
+        where.warn(
+            "it was deployed without expires, so its data stays protected; deleting that needs `deletions` in policy.yaml"
+        )
+
+
 def _frame_args(scope: Scope, parts: tuple[Part, ...]) -> EnvironmentArgs:
     cluster, policy = scope.cluster.spec, scope.sources.policy
     store = cluster.secret_store
@@ -83,6 +109,7 @@ def _frame_args(scope: Scope, parts: tuple[Part, ...]) -> EnvironmentArgs:
         policy=scope.spec.policy or ("enforce" if cluster.tier == "upper" else "audit"),
         registries=_admitted_registries(scope, parts),
         has_data=any(part.holds_data and part.args.protect for part in parts),
+        short_lived=scope.is_short_lived,
         owner_group=policy.group_of(scope.entry.spec.owner),
         owner_role=owner_role_name(scope.cluster.name),
         quota=policy.tier(cluster.tier).quota,

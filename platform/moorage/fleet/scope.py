@@ -23,6 +23,8 @@ class Scope:
     entry: Entry
     environment: str
     cluster: Cluster
+    # It is deployed, and not as a short-lived environment.
+    is_lasting: bool
 
     @property
     def spec(self) -> EnvironmentSpec:
@@ -31,6 +33,10 @@ class Scope:
     @property
     def where(self) -> Where:
         return self.entry.where.at("environments", self.environment)
+
+    @property
+    def is_short_lived(self) -> bool:
+        return self.spec.expires is not None and not self.is_lasting
 
     @property
     def pins(self) -> Pins:
@@ -67,7 +73,7 @@ class Scope:
             "namespace": self.namespace,
             "name": object_name,
             "labels": {**self.labels, label: name},
-            "protect": not deletable,
+            "protect": not (deletable or self.is_short_lived),
         }
 
     def remote(self, path: str, refresh_interval: str, where: Where) -> Remote:

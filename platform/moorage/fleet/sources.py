@@ -1,8 +1,9 @@
 """Everything that the repository says, read and checked entry by entry."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from moorage.config.pins import Pins, load_pins, pins_file
 from moorage.config.policy import Policy, load_policy
@@ -12,6 +13,7 @@ from moorage.kinds import BUILT_IN_KINDS
 from moorage.kinds.base import Kinds
 from moorage.registry.entry import Entry
 from moorage.registry.load import UNNAMED, Registry, load_registry
+from moorage.registry.mentions import check_mentions
 from moorage.registry.references import check_references
 from moorage.registry.rules import check_rules
 from moorage.source.document import Document, Where
@@ -31,6 +33,20 @@ class Sources:
     found: list[Problem]
     # The clusters and the policy are sound, so entries can be judged against them.
     platform_is_valid: bool
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        """By name; of two with one name, the first."""
+        entries: dict[str, Entry] = {}
+        for entry in self.registry.entries:
+            if entry.where.system != UNNAMED:
+                entries.setdefault(entry.name, entry)
+        return entries
+
+    def refuse_unknown_systems(self, wanted: Iterable[str], also: Iterable[str] = ()) -> None:
+        known = sorted({*(str(where.system) for where in self.registry.listed), *also})
+        for name in sorted(set(wanted) - set(known)):
+            raise MoorageError(f"unknown system {shown(name)}; {remedy(name, known)}")
 
     @property
     def stated_policy(self) -> Policy | None:
@@ -65,6 +81,7 @@ def load_sources(
                 pins[entry.name, environment] = load_pins(files, entry.name, environment, found)
                 _check_pins(entry, environment, pins[entry.name, environment])
     _check_stray_pins(files, registry, found)
+    check_mentions(registry, policy, policy_where)
     return Sources(kinds, today, clusters, policy, policy_where, registry, pins, found, platform_is_valid)
 
 
@@ -100,5 +117,14 @@ def _check_stray_pins(files: Files, registry: Registry, found: list[Problem]) ->
             )
         elif entry and path not in expected:
             missing = [file for file in expected if file not in present]
-            advice = remedy(path, missing, "remove it")
-            Where(Document(path), found, system).warn(f"no environment reads this file; {advice}")
+            where = Where(Document(path), found, system)
+            # As a mere warning, a .yml or a misspelt name would take that environment's workloads away.
+            if meant := closest(
+                path.rpartition("/")[2].partition(".")[0],
+                [file.rpartition("/")[2].removesuffix(".yaml") for file in missing],
+            ):
+                where.error(
+                    f"no environment reads this file; rename it to {pins_file(system, meant)}, or remove it"
+                )
+            else:
+                where.warn("no environment reads this file; remove it")

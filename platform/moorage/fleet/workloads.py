@@ -173,10 +173,13 @@ def _resources(scope: Scope, spec: ComponentSpec, origin: Origin) -> Resources:
     if spec.resources is None or ("profile" in origin.overridden and "resources" not in origin.overridden):
         return profile
     for key in ("cpu", "memory") if spec.profile in policy.profiles else ():
-        most, limit = getattr(profile.limits, key), getattr(spec.resources.limits, key)
-        if most and (limit is None or quantity.amount(limit) > quantity.amount(most)):
-            origin.at("resources").at("limits", key).error(
-                f"the profile {shown(spec.profile)} limits {key} to {most}, and resources may not loosen it; "
-                f"set a limit of {most} or less, or select another profile"
+        # What the profile does not limit, it sizes by its request.
+        side = "limits" if getattr(profile.limits, key) else "requests"
+        most = getattr(getattr(profile, side), key)
+        asked = getattr(spec.resources.limits, key) if side == "limits" else spec.resources.requested(key)
+        if most and (quantity.amount(asked) > quantity.amount(most) if asked else side == "limits"):
+            origin.at("resources").at(side, key).error(
+                f"the profile {shown(spec.profile)} sets {side}.{key} to {most}, and resources may not loosen it; "
+                f"set {most} or less, or select another profile"
             )
     return spec.resources

@@ -33,6 +33,11 @@ class DeployedSystem:
     owner: str | None = None
     parts: dict[PartId, DeployedPart] = field(default_factory=dict)
 
+    @property
+    def short_lived(self) -> set[str]:
+        """The environments that have had `expires` since their first deploy."""
+        return {key.environment for key, part in self.parts.items() if part.record.get("shortLived")}
+
     def offers(self) -> dict[str, dict[str, Offer]]:
         """By environment."""
         frames = {key.environment: part for key, part in self.parts.items() if key.type == ENVIRONMENT.name}

@@ -1,6 +1,6 @@
 """Keeps each system to its own hosts and its own entries in the secret store."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from moorage.config.policy import POLICY_FILE
 from moorage.core import names
@@ -15,8 +15,10 @@ from moorage.source.document import Where
 class Territories:
     """Names join with '-', so one system's prefix can start another's. The longer one owns what follows."""
 
-    def __init__(self, sources: Sources, systems: Iterable[SystemPlan], incumbents: Incumbents) -> None:
-        self._sources, self._incumbents = sources, incumbents
+    def __init__(
+        self, sources: Sources, systems: Iterable[SystemPlan], incumbents: Incumbents, judged: Container[str]
+    ) -> None:
+        self._sources, self._incumbents, self._judged = sources, incumbents, judged
         places = {
             (system.name, environment.name) for system in systems for environment in system.environments
         }
@@ -35,7 +37,7 @@ class Territories:
             origin = environment.origins[part.id]
             for claim in fleet_claims(part):
                 if claim.what == STORE_ENTRY:
-                    self._check_store_entry(claim, part, origin.at("remote").at("path"))
+                    self._check_store_entry(claim, part, environment.cluster, origin.at("remote").at("path"))
                 elif claim.what == HOST:
                     self._check_host(claim, part, environment.cluster, origin.at("expose"))
 
@@ -44,11 +46,12 @@ class Territories:
             names.fill(prefix, system=system, env=environment) for prefix in self._sources.policy.secret_paths
         ]
 
-    def _has_already(self, claim: Claim, part: Part) -> bool:
-        """A newcomer's longer name must not take away what an older system has."""
-        return any(holder.system == part.id.system for holder in self._incumbents.get(claim, ()))
+    def _is_settled(self, claim: Claim, part: Part, cluster: str) -> bool:
+        """A newcomer's longer name must not take away what an older system has, or may have elsewhere."""
+        # If another system has it, the claim itself is refused, and once is enough.
+        return cluster not in self._judged or claim in self._incumbents
 
-    def _check_store_entry(self, claim: Claim, part: Part, where: Where) -> None:
+    def _check_store_entry(self, claim: Claim, part: Part, cluster: str, where: Where) -> None:
         path, system = claim.name, part.id.system
         if self._sources.policy.grants(system).covers_secret(path):
             return
@@ -63,7 +66,7 @@ class Territories:
         owners = next(
             self._prefixes[path[:end]] for end in range(len(path), 0, -1) if path[:end] in self._prefixes
         )
-        if system not in owners and not self._has_already(claim, part):
+        if system not in owners and not self._is_settled(claim, part, cluster):
             where.error(
                 f"the store entry {shown(path)} is among those of {shown(min(owners))}; choose another, or {grant}"
             )
@@ -86,7 +89,7 @@ class Territories:
         is_foreign = owners and not any(part.id.system in systems for systems in owners)
         if (
             is_foreign
-            and not self._has_already(claim, part)
+            and not self._is_settled(claim, part, cluster)
             and hostname not in policy.grants(part.id.system).shared_hosts
         ):
             where.error(

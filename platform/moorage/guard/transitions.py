@@ -1,8 +1,8 @@
 """Judges one system's new parts against its deployed ones. Pure: the same for a stack and for a pull request."""
 
 import datetime
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from moorage.config.policy import POLICY_FILE, Policy
@@ -27,6 +27,8 @@ class Finding(NamedTuple):
 class Authority:
     policy: Policy
     today: datetime.date
+    # Environments of the system at hand whose data needs no authorisation.
+    short_lived: Container[str] = ()
 
     @property
     def suggested_expiry(self) -> str:
@@ -35,6 +37,7 @@ class Authority:
 
 def judge_system(old: DeployedSystem, new: list[Part], authority: Authority) -> list[Finding]:
     """`new` holds the system's parts on the same cluster; none, if it is being removed from there."""
+    authority = replace(authority, short_lived=old.short_lived)
     parts = {part.id: part for part in new}
     retyped = {(key.environment, key.name): key.type for key in parts if key.name}
     findings = []
@@ -88,6 +91,8 @@ def _dropped_though_protected(deployed: DeployedPart, part: Part, authority: Aut
 def _deletion(part: PartId, key: str, what: str, deployed: DeployedPart, authority: Authority) -> Finding:
     resource = None if part.type == ENVIRONMENT.name else part.name
     is_authorised = authority.policy.allows_deleting(part.system, part.environment, resource, authority.today)
+    if part.environment in authority.short_lived and not deployed.is_protected:
+        return Finding(part, key, f"{what}, which was short-lived", is_refusal=False, deletes_data=True)
     if is_authorised and not deployed.is_protected:
         return Finding(part, key, f"{what}, as {POLICY_FILE} allows", is_refusal=False, deletes_data=True)
     if is_authorised:

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
-from moorage.config.policy import POLICY_FILE
 from moorage.config.stacks import Cluster
 from moorage.core.part import PartId
-from moorage.core.problems import InvalidFiles, Problem, errors, in_order, shown
+from moorage.core.problems import InvalidFiles, Problem, errors, held_systems, in_order, shown
 from moorage.fleet.claims import Claim, Incumbents, check_claims
 from moorage.fleet.offers import Offers, offers_of
 from moorage.fleet.plan import Plan, SystemPlan
 from moorage.fleet.resolve import resolve_system
 from moorage.fleet.sources import Sources
+from moorage.guard.changes import ChangeJudge
 from moorage.guard.deployed import Deployed, DeployedSystem, as_deployed
 from moorage.guard.ownership import Territories
 from moorage.guard.policy import check_policy, check_policy_is_whole
-from moorage.guard.removals import too_many_removals
-from moorage.guard.transitions import Authority, Finding, judge_system
+from moorage.guard.transitions import Finding
 from moorage.registry.entry import Entry
 from moorage.registry.load import UNNAMED
 from moorage.registry.placement import place
@@ -79,17 +79,35 @@ def judge(
 
     With `names_only`, that state only settles who has a name, and changes to it are not judged.
     """
-    loaded = len(sources.found)
-    try:
-        sources.found.extend(also)
-        return _Judge(sources, deployed or {}, names_only).verdict()
-    finally:
-        del sources.found[loaded:]
+    loaded, also, standing_in = len(sources.found), list(also), frozenset[str]()
+    consumed = {
+        api.partition("/")[0]
+        for entry in sources.registry.entries
+        for one in entry.components.values()
+        for api in one.consumes
+        if "/" in api
+    }
+    while True:
+        try:
+            sources.found.extend(also)
+            verdict = _Judge(sources, deployed or {}, names_only, standing_in).verdict()
+        finally:
+            del sources.found[loaded:]
+        # A provider's consumers were linked to its entry. If it is held after all, they are judged anew.
+        if verdict.held & consumed <= standing_in:
+            return verdict
+        standing_in |= verdict.held & consumed
 
 
 class _Judge:
-    def __init__(self, sources: Sources, deployed: Mapping[str, Deployed], names_only: bool) -> None:
-        self.sources, self.known = sources, deployed
+    def __init__(
+        self,
+        sources: Sources,
+        deployed: Mapping[str, Deployed],
+        names_only: bool,
+        standing_in: frozenset[str],
+    ) -> None:
+        self.sources, self.known, self.standing_in = sources, deployed, standing_in
         self.deployed = {} if names_only else deployed
         self.findings: list[Finding] = []
         self.entries: dict[str, Entry] = {}
@@ -111,7 +129,7 @@ class _Judge:
         )
 
     def _held(self) -> set[str]:
-        return {problem.system for problem in errors(self.sources.found) if problem.system}
+        return held_systems(self.sources.found)
 
     def _link_and_judge(self) -> bool:
         sources = self.sources
@@ -121,31 +139,45 @@ class _Judge:
                 for environment in entry.spec.environments
             }
             self.homes[name] = {environment: cluster for environment, cluster in placed.items() if cluster}
-        standing_in = self._held()
-        offers = self._offers(standing_in)
+        offers = self._offers(self._held() | self.standing_in)
         for name, entry in self.entries.items():
             try:
-                self.plan[name] = resolve_system(sources, entry, self.homes[name], offers)
+                self.plan[name] = self._resolve(entry, offers)
                 check_policy(sources, entry, self.plan[name])
             except Exception as error:  # One entry that trips a fault of ours must not stop the fleet.
                 entry.where.error(f"{INTERNAL_FAULT} ({type(error).__name__}); report it, with this entry")
 
-        incumbents = self._incumbents()
-        territories = Territories(sources, self.plan.values(), incumbents)
+        incumbents, judged = self._incumbents(), set(self.known or sources.clusters)
+        territories = Territories(sources, self.plan.values(), incumbents, judged)
         for environment in (
             environment for system in self.plan.values() for environment in system.environments
         ):
             territories.check(environment)
-        # An entry that cannot deploy anyway must not take a name from one that can.
-        broken = self._held()
-        is_contested = check_claims(
-            sources, sorted(self.plan.values(), key=lambda one: one.name in broken), incumbents
+        # An entry that cannot deploy anyway takes no name from one that can, nor a new one from an older.
+        broken, present = (
+            self._held(),
+            {name for deployed in self.known.values() for name in deployed.systems},
         )
+        by_right = sorted(self.plan.values(), key=lambda one: (one.name in broken, one.name not in present))
+        is_contested = check_claims(sources, by_right, incumbents, judged)
         if not any(problem.system is None for problem in errors(sources.found)):
             for cluster, deployed in self.deployed.items():
-                self._judge_changes(cluster, deployed)
-        self._relink(standing_in)
+                self.findings += ChangeJudge(sources, self.plan, cluster, deployed).judge(self._unaccounted())
         return is_contested
+
+    def _resolve(self, entry: Entry, offers: Offers) -> SystemPlan:
+        present = [
+            deployed.systems[entry.name]
+            for deployed in self.deployed.values()
+            if entry.name in deployed.systems
+        ]
+        lasting = {
+            key.environment
+            for system in present
+            for key in system.parts
+            if key.environment not in system.short_lived
+        }
+        return resolve_system(self.sources, entry, self.homes[entry.name], offers, lasting)
 
     def _choose_entries(self) -> None:
         """Of two entries with one name, the one with the deployed owner is the system; else neither is."""
@@ -166,6 +198,8 @@ class _Judge:
                 for where in places
                 if (entry := by_place.get(id(where))) and entry.spec.owner == owners.get(name)
             ]
+            if len(rightful) > 1:  # A copied file, most likely.
+                rightful = [where for where in rightful if PurePosixPath(where.document.file).stem == name]
             first = rightful[0] if len(rightful) == 1 else places[0]
             for where in places:
                 if where is not first:
@@ -192,21 +226,6 @@ class _Judge:
         unseen = self.sources.clusters.keys() - self.deployed.keys()
         return Offers(known, {(name, cluster) for name in standing_in for cluster in unseen})
 
-    def _relink(self, standing_in: set[str]) -> None:
-        """Links again the consumers of each system that has been held since they were linked."""
-        while self.deployed and (newly_held := self._held() - standing_in):
-            standing_in |= newly_held
-            offers = self._offers(standing_in)
-            for name, entry in self.entries.items():
-                consumed = {
-                    api.partition("/")[0]
-                    for one in entry.components.values()
-                    for api in one.consumes
-                    if "/" in api
-                }
-                if name not in standing_in and consumed & newly_held:
-                    self.plan[name] = resolve_system(self.sources, entry, self.homes[name], offers)
-
     def _incumbents(self) -> Incumbents:
         holders: dict[Claim, set[PartId]] = {}
         for system in (system for deployed in self.known.values() for system in deployed.systems.values()):
@@ -221,42 +240,3 @@ class _Judge:
         listed = {str(where.system) for where in registry.listed}
         present = {name for deployed in self.deployed.values() for name in deployed.systems}
         return present - listed if UNNAMED in listed or registry.guessed - present else set()
-
-    def _judge_changes(self, cluster: str, deployed: Deployed) -> None:
-        authority = Authority(self.sources.policy, self.sources.today)
-        for name in self._unaccounted() & deployed.systems.keys():
-            self._where(name).error(
-                "it is deployed but not listed, and an entry that cannot be read may be its own; correct that entry"
-            )
-        held = self._held()
-        new = {
-            name: list(self.plan[name].parts_on(cluster)) if name in self.plan else []
-            for name in deployed.systems
-            if name not in held
-        }
-        for name, parts in new.items():
-            for finding in judge_system(deployed.systems[name], parts, authority):
-                self.findings.append(finding)
-                self._where_of(finding).report("error" if finding.is_refusal else "warning", finding.message)
-        removed = too_many_removals(deployed, new, authority)
-        for name in removed:
-            self._where(name).error(
-                f"this run would take down {len(removed)} systems on {cluster}, or whole environments of them, and "
-                f"{authority.policy.max_removals} is the most; restore it, or authorise it in {POLICY_FILE} with "
-                f"`deletions: [{{system: {name}, expires: {authority.suggested_expiry}}}]`"
-            )
-
-    def _where(self, system: str) -> Where:
-        return (
-            self.plan[system].where if system in self.plan else self.sources.registry.where.for_system(system)
-        )
-
-    def _where_of(self, finding: Finding) -> Where:
-        part = finding.part
-        system: SystemPlan | None = self.plan.get(part.system)
-        for environment in system.environments if system else ():
-            if part in environment.origins:
-                return environment.origins[part].at(finding.key)
-        if system and part.name in self.entries[part.system].resources:
-            return system.where.at("resources", part.name)
-        return self._where(part.system)

@@ -42,7 +42,7 @@ def volume_transition(old: Json, args: ResourceArgs, storage: str, replicas: int
     recreate = (
         f"`{kubectl} label statefulset {args.name} {names.PROTECTED}-`, "
         f"`{kubectl} delete statefulset {args.name} --cascade=orphan` and `moorage recover STACK`, "
-        "then deploy this change; the pods and their data stay throughout"
+        "which deploys this change; the volumes and their data stay throughout"
     )
     if quantity.amount(storage) > quantity.amount(old["storage"]):
         claims = " ".join(f"{VOLUME}-{args.name}-{index}" for index in range(replicas))

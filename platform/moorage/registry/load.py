@@ -58,6 +58,11 @@ def load_registry(files: Files, kinds: Kinds, found: list[Problem], drafts: Mapp
             where.report_yaml(error)
         if data is None and yaml_errors:
             registry.guessed.add(name or UNNAMED)
+        elif isinstance(data, dict) and "systems" in data and not name:
+            where.at("systems").error(
+                f"only {REGISTRY_FILE} lists systems; write one system here, starting with `system: NAME`",
+                on_key=True,
+            )
         elif (entry := read_entry(data, where, kinds)) is not None:
             registry.entries.append(replace(entry, is_whole=False) if yaml_errors else entry)
     return registry

@@ -1,5 +1,6 @@
 """A system's entry, as app teams write it."""
 
+import datetime
 from functools import cache
 from typing import Annotated, Any, Literal
 
@@ -8,7 +9,7 @@ from pydantic import Field, create_model
 from moorage.config.cluster import GatewayRef, SecretStoreRef
 from moorage.config.policy import ImagePrefix
 from moorage.core.models import Spec, not_supported
-from moorage.core.scalars import EnvironmentName, LabelValue, Name, matching, template
+from moorage.core.scalars import Date, EnvironmentName, LabelValue, Name, matching, template
 from moorage.kinds.base import AnyKind, ResourceSettings
 from moorage.tenancy.environment import PolicyMode
 from moorage.workload.expose.spec import HostTemplate
@@ -39,7 +40,7 @@ def _url_fault(url: str) -> str | None:
 class EnvironmentSpec(Spec):
     """A stage that the system passes through."""
 
-    refused_keys = not_supported("backup", "autonomy", "expires")
+    refused_keys = not_supported("backup", "autonomy")
 
     cluster: Name | None = Field(None, description="Default: the cluster that lists the environment's name.")
     host: HostTemplate | None = Field(None, description="Default: `{component}-{system}-{env}.<domain>`.")
@@ -60,6 +61,12 @@ class EnvironmentSpec(Spec):
     observability: dict[str, Any] | None = Field(
         None, description="Not supported yet: it warns, and does nothing."
     )
+    expires: Date | None = Field(
+        None, description="The last day of a short-lived environment. Dev tier only."
+    )
+
+    def is_due(self, today: datetime.date) -> bool:
+        return self.expires is not None and self.expires < today
 
 
 class ApiSpec(Spec):

@@ -9,16 +9,9 @@ from moorage.core.models import Json
 from moorage.core.objects import Object, SecretValue, as_applied, generations
 from moorage.core.part import Part, PartId
 from moorage.guard.verdict import Verdict
-from moorage.report.changes import PASSWORD, RELEASE, Change, Operation, dig
+from moorage.report.changes import PASSWORD, RELEASE, Change, Operation
 from moorage.report.render import HIDDEN
 from moorage.tenancy.shared import OPERATORS_GROUP, shared_id
-
-# Kubernetes cannot edit these, so the provider deletes the object and creates it again.
-_IMMUTABLE: dict[str, list[tuple[str, ...]]] = {
-    "StatefulSet": [("spec", "volumeClaimTemplates")],
-    "RoleBinding": [("roleRef",)],
-    "Secret": [("type",)],
-}
 
 
 class _Resource(NamedTuple):
@@ -30,7 +23,9 @@ _Key = tuple[PartId, str, str]
 
 
 def compare(old: Verdict | None, new: Verdict) -> list[Change]:
-    """A held system does not change. `old=None` is a repository that did not exist."""
+    """A held system does not change, and nothing is replaced, as such changes are refused.
+
+    `old=None` is a repository that did not exist."""
     changes: list[Change] = []
     for cluster in new.sources.clusters:
         base = old if old and cluster in old.sources.clusters else None
@@ -86,9 +81,6 @@ def _between(cluster: str, old: dict[_Key, _Resource], new: dict[_Key, _Resource
     for key in {**new, **old}:
         before, after = old.get(key), new.get(key)
         operation: Operation = "create" if before is None else "delete" if after is None else "update"
-        if before and after:
-            if before == after:
-                continue
-            if any(dig(before.body, *path) != dig(after.body, *path) for path in _IMMUTABLE.get(key[1], ())):
-                operation = "replace"
+        if before == after:
+            continue
         yield Change(cluster, operation, *key, before.body if before else {}, after.body if after else {})

@@ -12,7 +12,12 @@ _ARROW = "→"
 _RUNS_PODS = ("Deployment", "StatefulSet")
 # Facts that another phrase covers, or that mean nothing to a team.
 _UNSPOKEN = ("format", "data", "rotation", "external")
-_FACT_NAMES = {"storageClass": "storage class", "offers": "APIs for other systems", "policy": "policy keys"}
+_FACT_NAMES = {
+    "storageClass": "storage class",
+    "offers": "APIs for other systems",
+    "policy": "policy keys",
+    "shortLived": "short-lived",
+}
 _TOPICS = {
     "NetworkPolicy": "network access",
     "HTTPRoute": "routes",

@@ -15,6 +15,7 @@ Path = tuple[str | int, ...]
 MAX_DEPTH = 32
 MAX_ALIASED_VALUES = 200_000
 
+_TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep; flatten them"
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _NUMBER_OR_FLAG = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?|true|false")
 _BYTE_ORDER_MARKS = {
@@ -186,7 +187,7 @@ class _Builder:
 
     def _refuse_depth(self, event: Any, height: int) -> None:
         if len(self._open) + height > MAX_DEPTH:
-            raise _at(event, f"values are nested more than {MAX_DEPTH} deep; flatten them")
+            raise _at(event, _TOO_DEEP)
 
     @staticmethod
     def _refuse_tag(event: Any) -> None:
@@ -207,6 +208,8 @@ def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> BadYaml:
     source = "".join(text.splitlines()[line : line + 1])
     if tab := re.match(r"[ -]*\t", source):
         return BadYaml(line + 1, tab.end(), "a tab is used for indentation; indent with spaces")
+    if "nesting depth" in str(error.problem):
+        return BadYaml(line + 1, column + 1, _TOO_DEEP)
     if conflict := re.search(r"^<{7} ", text, re.MULTILINE):
         line = text.count("\n", 0, conflict.start())
         return BadYaml(line + 1, 1, "the file has an unresolved merge conflict; resolve it")

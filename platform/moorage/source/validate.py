@@ -57,7 +57,8 @@ def _report(model: type[Spec], finding: ErrorDetails, where: Where) -> None:
     elif kind == "missing":
         message = f"the required key '{path[-1]}' is missing; add it"
     elif value is None or value is NO_VALUE:
-        message = 'there is no value; write one ("" for empty text), or remove the key'
+        empty = ' ("" for empty text)' if "env" in path[-2:-1] else ""
+        message = f"there is no value; write one{empty}, or remove the key"
     elif kind == "value_error":
         message = str(finding["ctx"]["error"])
     elif kind == "literal_error":

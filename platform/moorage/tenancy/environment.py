@@ -43,6 +43,8 @@ class EnvironmentArgs(PartArgs):
     isolated: bool = True
     # Protects the namespace, whose deletion would take its data with it.
     has_data: bool = False
+    # It has had `expires` since it was first deployed, so its data is not protected.
+    short_lived: bool = False
     owner_group: str | None = None
     owner_role: str = "view"
     quota: Quota = Quota()
@@ -86,7 +88,10 @@ class EnvironmentType(PartType[EnvironmentArgs]):
         return (remote.OPERATOR,) if args.pull_secrets else ()
 
     def facts(self, args: EnvironmentArgs) -> Json:
-        return present(offers={api: args.offers[api].model_dump(mode="json") for api in sorted(args.offers)})
+        return present(
+            shortLived=args.short_lived or None,
+            offers={api: args.offers[api].model_dump(mode="json") for api in sorted(args.offers)},
+        )
 
 
 def _namespace(args: EnvironmentArgs) -> Object:

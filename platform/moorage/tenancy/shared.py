@@ -14,6 +14,7 @@ from moorage.tenancy.gateway import gateway_objects
 from moorage.tenancy.rbac import owner_role
 
 PLATFORM = "platform"
+GATEWAY_GROUP = "gateway"
 OPERATORS_GROUP = "operators"
 
 
@@ -46,7 +47,7 @@ def shared_groups(
     groups = [SharedGroup("guardrails", guardrails)]
     if spec.gateway and spec.gateway.install and spec.domain:
         objects = gateway_objects(cluster.name, spec.gateway, spec.domain)
-        groups.append(SharedGroup("gateway", objects, ("cert-manager", "envoy-gateway")))
+        groups.append(SharedGroup(GATEWAY_GROUP, objects, ("cert-manager", "envoy-gateway")))
     for group in groups:
         for built in group.objects:
             built.body["metadata"]["labels"] = {names.CLUSTER: cluster.name}

@@ -72,6 +72,8 @@ def variable_faults(args: WorkloadArgs, *, all_bindings_known: bool = True) -> I
                 yield Fault(
                     name, f"{shown(match[0])} is not a variable that Moorage gives this component; {advice}"
                 )
+        if "\0" in value:
+            yield Fault(name, "a variable cannot hold a NUL character; remove it")
         if _looks_secret(name, value):
             # The value is left out on purpose: messages end up in CI logs.
             yield Fault(
@@ -107,5 +109,5 @@ def _looks_secret(name: str, value: str) -> bool:
 
 def _for_kubelet(value: str) -> str:
     # A NUL, which no variable can hold, keeps each reference's place while the text round it is escaped.
-    marked = _REFERENCE.sub(lambda match: f"\0({match[1]})" if match[1] else "${", value.replace("\0", ""))
+    marked = _REFERENCE.sub(lambda match: f"\0({match[1]})" if match[1] else "${", value)
     return literal(marked).replace("\0", "$")

@@ -169,13 +169,6 @@ def _stream_notices(old: dict[str, list[str]], new: dict[str, list[str]]) -> Ite
             sort, _, name = what.partition(" ")
             message = f"{what} is no longer declared; it and its messages stay on the broker until `nats {sort} rm {name}`"
             yield Transition("", message, "notice")
-    if len(new) > len(old) > 0:
-        yield Transition(
-            "storage",
-            f"{len(new)} streams now share the volume, not {len(old)}; a stream above its new share drops its oldest "
-            "messages, so check their sizes with `nats stream report` first",
-            "notice",
-        )
 
 
 def _admin_secret(args: BrokerArgs) -> Object:

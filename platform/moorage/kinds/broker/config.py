@@ -20,6 +20,8 @@ ACCOUNT = "APP"
 # A dot keeps it apart from every component's name.
 ADMIN = "moorage.admin"
 ROUTE_PASSWORD_KEY = "routePassword"
+# The rest of the volume is for indexes, consumers' state and the cluster's log.
+_MESSAGES_PERCENT = 85
 DATA_DIR = "/data"
 PID_FILE = "/var/run/nats/nats.pid"
 
@@ -47,12 +49,10 @@ def server_config(args: BrokerArgs) -> str:
         "pid_file": PID_FILE,
         "lame_duck_grace_period": "5s",
         "lame_duck_duration": "30s",
-        # Each stream's own limit keeps the volume from filling. This one only bounds what streams may
-        # reserve, and streams that were removed but kept still count against it.
         "jetstream": {
             "store_dir": DATA_DIR,
             "max_memory_store": 0,
-            "max_file_store": 10 * int(quantity.amount(args.storage)),
+            "max_file_store": int(quantity.amount(args.storage)) * _MESSAGES_PERCENT // 100,
         },
         "accounts": {ACCOUNT: {"jetstream": "enabled", "users": users}},
     }

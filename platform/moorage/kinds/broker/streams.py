@@ -2,17 +2,8 @@
 
 from typing import Any
 
-from moorage.core import quantity
 from moorage.core.objects import Object, manifest
 from moorage.kinds.broker.spec import BrokerArgs
-
-# The rest of the volume is for indexes, consumers' state and the cluster's log.
-_STREAMS_SHARE_PERCENT = 80
-
-
-def stream_limit(args: BrokerArgs) -> int:
-    """Streams share the volume evenly, so that each drops its oldest messages before the disk is full."""
-    return int(quantity.amount(args.storage)) * _STREAMS_SHARE_PERCENT // 100 // max(len(args.apis), 1)
 
 
 def consumer_object_name(args: BrokerArgs, api: str, user: str) -> str:
@@ -36,7 +27,6 @@ def nack_objects(args: BrokerArgs, server: Object) -> list[Object]:
             retention="limits",
             discard="old",
             maxAge="168h",
-            maxBytes=stream_limit(args),
             replicas=args.replicas,
         )
         for api in args.apis

@@ -82,16 +82,19 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
         return {"version": args.version, "memory": args.memory, **volume}
 
     def server_transition(self, old: Json, args: CacheArgs) -> Iterable[Transition]:
-        if old["data"] and not args.persistence:
-            yield Transition("persistence", "turning persistence off abandons its data", "deletion")
-        elif old["data"]:
+        if old["data"] and args.persistence:
             yield from stateful.downgrade(
                 old["version"], args.version, "Valkey may not read a newer version's file"
             )
             yield from stateful.volume_transition(old, args, args.storage, replicas=1)
-        elif args.persistence:
+        elif old["data"] != args.persistence:
+            if old["data"]:
+                yield Transition("persistence", "turning persistence off abandons its data", "deletion")
             yield Transition(
-                "persistence", "turning persistence on replaces the server, which starts empty", "notice"
+                "persistence",
+                "persistence cannot be switched on a running cache; the platform team runs "
+                f"`kubectl -n {args.namespace} delete statefulset {args.name}` and `moorage recover STACK`, "
+                "and it starts again empty",
             )
 
     def _server(self, args: CacheArgs, credentials: Object) -> Object:

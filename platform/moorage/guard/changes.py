@@ -1,0 +1,124 @@
+"""One cluster's Plan against what is deployed there. Each refusal holds the system that caused it."""
+
+from dataclasses import dataclass
+
+from moorage.config.policy import POLICY_FILE
+from moorage.core.part import Part
+from moorage.core.problems import held_systems, shown
+from moorage.fleet.plan import Plan
+from moorage.fleet.sources import Sources
+from moorage.guard.deployed import Deployed
+from moorage.guard.removals import too_many_removals
+from moorage.guard.transitions import Authority, Finding, judge_system
+from moorage.source.document import Where
+
+
+@dataclass(frozen=True)
+class ChangeJudge:
+    sources: Sources
+    plan: Plan
+    cluster: str
+    deployed: Deployed
+
+    def judge(self, unaccounted: set[str]) -> list[Finding]:
+        """`unaccounted` are the systems that may be an entry that cannot be read."""
+        authority = Authority(self.sources.policy, self.sources.today)
+        for name in unaccounted & self.deployed.systems.keys():
+            self._where(name).error(
+                "it is deployed but not listed, and an entry that cannot be read may be its own; correct that entry"
+            )
+        held = held_systems(self.sources.found)
+        new = {
+            name: list(self.plan[name].parts_on(self.cluster)) if name in self.plan else []
+            for name in self.deployed.systems
+            if name not in held
+        }
+        findings = [
+            finding
+            for name, parts in new.items()
+            for finding in judge_system(self.deployed.systems[name], parts, authority)
+        ]
+        for finding in findings:
+            self._where_of(finding).report("error" if finding.is_refusal else "warning", finding.message)
+        for name in new:
+            self._check_consumed_apis(name)
+            self._warn_of_lost_pins(name)
+        self._check_mass_removal(new, authority)
+        self._check_renames(
+            {finding.part.system for finding in findings if finding.is_refusal} - self.plan.keys()
+        )
+        return findings
+
+    def _check_mass_removal(self, new: dict[str, list[Part]], authority: Authority) -> None:
+        removed = too_many_removals(self.deployed, new, authority)
+        for name, environments in removed.items():
+            entries = ", ".join(
+                f"{{system: {name}, environment: {one}, expires: {authority.suggested_expiry}}}"
+                for one in environments
+            )
+            self._where(name).error(
+                f"this run would take down {len(removed)} systems on {self.cluster}, or whole environments of them, and "
+                f"{authority.policy.max_removals} is the most; restore it, raise maxRemovals in {POLICY_FILE}, "
+                f"or add `deletions: [{entries}]` there, which also unprotects their data"
+            )
+
+    def _check_renames(self, unlisted: set[str]) -> None:
+        """Otherwise a mistyped name would deploy an empty twin, with protected data of its own."""
+        by_owner = {self.deployed.systems[name].owner: name for name in sorted(unlisted)}
+        for name, system in self.plan.items():
+            if name not in self.deployed.systems and system.owner in by_owner and system.on(self.cluster):
+                system.where.at("system").error(
+                    f"it looks like {shown(by_owner[system.owner])} under a new name, and removing that is refused; "
+                    "put the old name back, or list both systems until the data is copied"
+                )
+
+    def _check_consumed_apis(self, provider: str) -> None:
+        """Taking a consumer off the list is a decision. Dropping an API that it still uses is more often a slip."""
+        entry = self.sources.entries.get(provider)
+        running = (
+            {environment.name for environment in self.plan[provider].on(self.cluster)}
+            if provider in self.plan
+            else set()
+        )
+        for environment, offers in self.deployed.systems[provider].offers().items():
+            for api, offer in offers.items():
+                if (
+                    entry
+                    and environment in running
+                    and entry.providers.get(api) in entry.running_in(environment)
+                ):
+                    continue
+                listed = (
+                    self.sources.entries.get(consumer.partition("/")[0]) for consumer in offer.consumers
+                )
+                for consumer in {one.name: one for one in listed if one}.values():
+                    if any(
+                        f"{provider}/{api}" in one.consumes
+                        for one in consumer.running_in(environment).values()
+                    ):
+                        self._where(provider).error(
+                            f"this takes the API {shown(api)} away from {shown(consumer.name)}, which consumes it in {environment}; "
+                            f"keep it until they have moved on, or first take them off apis.{api}.consumers"
+                        )
+
+    def _warn_of_lost_pins(self, name: str) -> None:
+        for environment in self.plan[name].on(self.cluster) if name in self.plan else ():
+            for part in environment.not_deployed:
+                if part.id in self.deployed.systems[name].parts:
+                    self.sources.pins[name, environment.name].where.warn(
+                        f"{shown(part.id.name)} has lost its pin, so its pods in {environment.name} are removed; restore the pin to keep them"
+                    )
+
+    def _where(self, system: str) -> Where:
+        return (
+            self.plan[system].where if system in self.plan else self.sources.registry.where.for_system(system)
+        )
+
+    def _where_of(self, finding: Finding) -> Where:
+        part, system = finding.part, self.plan.get(finding.part.system)
+        for environment in system.environments if system else ():
+            if part in environment.origins:
+                return environment.origins[part].at(finding.key)
+        if system and part.name in self.sources.entries[part.system].resources:
+            return system.where.at("resources", part.name)
+        return self._where(part.system)

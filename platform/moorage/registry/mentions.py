@@ -1,0 +1,61 @@
+"""Names of other systems in grants. A wrong one only warns, since that system may be yet to come, or just gone."""
+
+from collections.abc import Collection
+
+from moorage.config.policy import Policy
+from moorage.core.problems import closest, shown
+from moorage.registry.load import Registry
+from moorage.source.document import Where
+
+
+def check_mentions(registry: Registry, policy: Policy, policy_where: Where) -> None:
+    systems = {str(where.system) for where in registry.listed}
+    whole = {entry.name: entry for entry in registry.entries if entry.is_whole}
+    for name in policy.systems:
+        _warn_if_unknown(name, systems, "system", policy_where.at("systems", name))
+    for index, deletion in enumerate(policy.deletions):
+        # What it names is rightly gone in the second merge, so only a near miss is worth a word.
+        where, entry = policy_where.at("deletions", index), whole.get(deletion.system)
+        _warn_if_misspelt(deletion.system, systems, "system", where.at("system"))
+        if entry:
+            secrets = (secret.name for component in entry.components.values() for secret in component.secrets)
+            _warn_if_misspelt(
+                deletion.environment, entry.spec.environments, "environment", where.at("environment")
+            )
+            _warn_if_misspelt(
+                deletion.resource, {*entry.resources, *secrets}, "resource", where.at("resource")
+            )
+    for entry in registry.entries:
+        for name, api in entry.spec.apis.items():
+            for index, consumer in enumerate(api.consumers):
+                system, _, component = consumer.partition("/")
+                where = entry.where.at("apis", name, "consumers", index)
+                _warn_if_unknown(system, systems, "system", where)
+                if component and system in whole:
+                    _warn_if_unknown(component, whole[system].components, f"component of {system}", where)
+        for name, spec in entry.components.items():
+            for key, peers in (
+                ("allowIngressFrom", spec.allow_ingress_from),
+                ("allowEgressTo", spec.allow_egress_to),
+            ):
+                for index, peer in enumerate(peers):
+                    _warn_if_unknown(
+                        peer.system,
+                        systems,
+                        "system",
+                        entry.where.at("components", name, key, index, "system"),
+                    )
+
+
+def _warn_if_unknown(name: str | None, known: Collection[str], what: str, where: Where) -> None:
+    if name is not None and name not in known:
+        meant = closest(name, known)
+        advice = (
+            f"did you mean '{meant}'?" if meant else "remove it, or whoever takes that name gets this too"
+        )
+        where.warn(f"no {what} is called {shown(name)}; {advice}")
+
+
+def _warn_if_misspelt(name: str | None, known: Collection[str], what: str, where: Where) -> None:
+    if name is not None and name not in known and closest(name, known):
+        _warn_if_unknown(name, known, what, where)

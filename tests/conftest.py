@@ -1,0 +1,63 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from hypothesis import settings
+
+pytest.register_assert_rewrite("support")
+
+from moorage_ops.sandbox.control_plane import ControlPlane  # noqa: E402
+from support.live import LiveFleet  # noqa: E402
+from support.repository import Repository  # noqa: E402
+from support.tools import lacking, real_crds, require_sandbox  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SHARED_FOLDER = pytest.StashKey[Path]()
+
+
+def pytest_configure(config):
+    """The main process owns the folder, and with it the control plane that all workers share."""
+    inherited = getattr(config, "workerinput", {}).get("shared_folder")
+    config.stash[SHARED_FOLDER] = Path(inherited or tempfile.mkdtemp(prefix="moorage-tests-"))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    node.workerinput["shared_folder"] = str(node.config.stash[SHARED_FOLDER])
+
+
+def pytest_unconfigure(config):
+    if not hasattr(config, "workerinput"):
+        ControlPlane(config.stash[SHARED_FOLDER] / "plane").stop()
+        shutil.rmtree(config.stash[SHARED_FOLDER])
+
+
+@pytest.fixture(scope="session")
+def plane(pytestconfig):
+    require_sandbox()
+    folder = pytestconfig.stash[SHARED_FOLDER]
+    shared = ControlPlane(folder / "plane")
+    with FileLock(folder / "lock"):
+        if not shared.is_running:
+            shared.start(real_crds())
+    return shared
+
+
+@pytest.fixture(scope="session")
+def with_real_crds():
+    if real_crds() is None:
+        lacking("the operators' real CRDs are missing; set MOORAGE_CRDS to a folder of them")
+
+
+@pytest.fixture
+def live(tmp_path, plane):
+    return LiveFleet(tmp_path, plane).create_stack()
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return Repository(tmp_path / "fleet")

@@ -1,0 +1,53 @@
+import subprocess
+
+import pytest
+import valkey
+
+from moorage_stacks.programs import search_path
+from support.pods import Host
+from support.tools import VALKEY, require
+
+
+def test_the_cache_serves_its_users_refuses_others_and_keeps_its_data(live, tmp_path, request):
+    require(VALKEY)
+    live.declare(
+        live.with_resource(
+            {"type": "cache", "memory": "100Mi", "maxmemoryPolicy": "noeviction", "persistence": True}
+        )
+    )
+    live.plain_up()
+    host = Host(live, "shop", tmp_path)
+    request.addfinalizer(host.stop)
+    port = host.port("shop-store-0", 6379)
+
+    def on_loopback(pod, args):
+        return [*(str(port) if word == "6379" else word for word in args), "--bind", "127.0.0.1"]
+
+    host.start("shop-store", 0, on_loopback, 6379)
+    given = host.variables("deployment", "api")
+    client = valkey.from_url(given["REDIS_URL"])
+    client.set("basket", "full")
+    assert (
+        client.config_get("maxmemory*").items()
+        >= {"maxmemory": str(80 * 2**20), "maxmemory-policy": "noeviction"}.items()
+    )
+    assert host.local(f"{given['REDIS_HOST']}:{given['REDIS_PORT']}") == f"127.0.0.1:{port}"
+    assert valkey.Valkey("127.0.0.1", port, password=given["REDIS_PASSWORD"]).ping()
+    for password in ("wrong", None):
+        with pytest.raises(valkey.AuthenticationError):
+            valkey.Valkey("127.0.0.1", port, password=password).ping()
+
+    probe = on_loopback(
+        None, host.pod_spec("statefulset", "shop-store")["containers"][0]["readinessProbe"]["exec"]["command"]
+    )[:-2]
+    own = host.variables("statefulset", "shop-store")
+    assert [
+        subprocess.run(probe, env={**env, "PATH": search_path()}, capture_output=True).returncode
+        for env in (own, {})
+    ] == [0, 1]
+
+    host.stop()
+    host.start("shop-store", 0, on_loopback, 6379)
+    assert (
+        valkey.from_url(given["REDIS_URL"], retry_on_error=[valkey.BusyLoadingError]).get("basket") == b"full"
+    )

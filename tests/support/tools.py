@@ -1,0 +1,51 @@
+"""The programs that tests use. `make tools` runs this module to install them all."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from moorage_ops.toolchain.plugins import ensure_plugins, has_kubernetes_provider
+from moorage_ops.toolchain.tools import SANDBOX_TOOLS, Tool, ensure
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+VALKEY = Tool("valkey", ("valkey-server", "valkey-cli"), "https://valkey.io/download/", ("valkey-server",))
+NATS = Tool(
+    "nats-server",
+    ("nats-server",),
+    "https://nats.io/download/",
+    go_package="github.com/nats-io/nats-server/v2@v2.15.3",
+)
+KUSTOMIZE = Tool("kustomize", ("kustomize",), "https://kustomize.io/", ("kustomize",))
+TEST_TOOLS = (*SANDBOX_TOOLS, VALKEY, NATS, KUSTOMIZE)
+
+
+def lacking(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
+def require(*tools):
+    for tool in tools:
+        if not tool.is_present:
+            lacking(f"{tool.name} is not installed; run `make tools`")
+
+
+def require_sandbox():
+    require(*SANDBOX_TOOLS)
+    if not has_kubernetes_provider():
+        lacking("Pulumi's Kubernetes provider is not installed; run `make tools`")
+
+
+def real_crds():
+    folder = Path(os.environ.get("MOORAGE_CRDS") or CHECKOUT.parent / "shared" / "crds")
+    return folder if folder.is_dir() else None
+
+
+if __name__ == "__main__":
+    from moorage_cli.output import progress
+
+    ensure(TEST_TOOLS, progress)
+    ensure_plugins(progress)
