@@ -3,10 +3,7 @@ system: orders
 owner: team-orders
 registries: [docker.io/natsio/]
 
-environments:
-  dev: {}
-  staging: {promote: after-dev-smoke}
-  prod: {promote: manual}
+environments: {dev: {}, staging: {}, prod: {}}
 
 x-worker: &worker
   type: worker

@@ -3,7 +3,7 @@ system: shop
 owner: team-shop
 
 environments:
-  dev: {}
+  dev: {url: "https://{host}/readyz"}
   staging: {promote: after-dev-smoke}
   prod: {promote: manual}
 

@@ -12,6 +12,7 @@ from moorage_ops.sandbox.control_plane import ControlPlane  # noqa: E402
 from support.live import LiveFleet  # noqa: E402
 from support.repository import Repository  # noqa: E402
 from support.tools import lacking, real_crds, require_sandbox  # noqa: E402
+from support.web import GitHub, serving  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -61,3 +62,19 @@ def live(tmp_path, plane):
 @pytest.fixture
 def repository(tmp_path):
     return Repository(tmp_path / "fleet")
+
+
+@pytest.fixture
+def github():
+    server = GitHub()
+    with serving(server) as server.url:
+        yield server
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    repository = Repository(tmp_path / "My Fleet")
+    shutil.rmtree(repository.root)
+    repository.root.mkdir()
+    repository.moorage("init", ".", "--org", "acme")
+    return repository

@@ -1,14 +1,17 @@
 """The commands that run the engine."""
 
+import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from moorage.core.problems import counted, printable
+from moorage.core.problems import MoorageError, counted, printable
 from moorage_cli.output import (
     PROBLEM,
+    DataOption,
     DetailsOption,
     ReviewFormat,
     ReviewFormatOption,
@@ -17,7 +20,7 @@ from moorage_cli.output import (
     YesOption,
     confirm,
     load,
-    print_json,
+    print_review,
     progress,
     say,
 )
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+_GITHUB = "github"
 _PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
 
 
@@ -38,11 +42,22 @@ def preview(
     stack: StackArgument,
     systems: SystemsOption = None,
     details: DetailsOption = False,
+    data: DataOption = None,
+    job_summary: Annotated[
+        bool, typer.Option("--job-summary", help="Also write it to the workflow's summary.")
+    ] = False,
     output: ReviewFormatOption = ReviewFormat.text,
 ) -> None:
     """Show what `up` would do, as the real engine and the cluster see it."""
-    review = run_preview(open_deployment(stack), intent_for(systems)).review()
+    if stack == _GITHUB:
+        _plain_pulumi("preview", "--diff", refused=bool(systems or data) or output is not ReviewFormat.text)
+    review = live_review(stack, data, systems)
     print_review(review, output, details=details)
+    if job_summary:
+        from moorage.report.markdown import as_markdown
+        from moorage_ops.comments import write_job_summary
+
+        write_job_summary(as_markdown(review, title=f"Deploying {stack}"))
     if review.refusals:
         raise typer.Exit(PROBLEM)
 
@@ -53,14 +68,73 @@ def up(
     systems: SystemsOption = None,
     yes: YesOption = False,
     details: DetailsOption = False,
+    repair: Annotated[bool, typer.Option("--repair", help="First restore what was changed by hand.")] = False,
+    unattended: Annotated[bool, typer.Option(help="Stop if a `manual` environment would change.")] = False,
 ) -> None:
     """Preview, ask, and apply. A system that is refused or fails stops no other, and the exit code is 1."""
+    if stack == _GITHUB:
+        _plain_pulumi("up", *(["--yes"] if yes else []), refused=bool(systems or repair or unattended))
     deployment = open_deployment(stack)
+    is_repaired = not repair or _repair(deployment, systems, yes=yes)
     previewed = run_preview(deployment, intent_for(systems), will_apply=True)
-    print_review(previewed.review(), ReviewFormat.text, details=details)
+    review = previewed.review()
+    print_review(review, ReviewFormat.text, details=details)
+    if unattended and review.needs_approval:
+        raise MoorageError(
+            "this changes an environment that needs a person's approval, so nothing was applied"
+        )
     if previewed.changes:
         confirm(f"Apply this to {stack}?", yes=yes)
     finish(previewed, apply(deployment, previewed))
+    if not is_repaired:
+        raise typer.Exit(PROBLEM)
+
+
+def live_review(stack: str, data: str | None, systems: list[str] | None = None) -> "Review":
+    from moorage.fleet.sources import load_sources
+    from moorage.source.git import data_at
+
+    deployment = open_deployment(stack)
+    if data:
+        deployment = replace(deployment, sources=load_sources(data_at(Path.cwd(), data)))
+    return run_preview(deployment, intent_for(systems)).review()
+
+
+def _repair(deployment: "Deployment", systems: list[str] | None, *, yes: bool) -> bool:
+    """False if the server would not take some object back."""
+    from moorage_cli.observing import print_drift, read_drift
+    from moorage_ops import drift
+    from moorage_stacks.kube import Kube
+
+    found = read_drift(deployment.stack.name, systems)
+    if not found:
+        return True
+    print_drift(found)
+    confirm("Restore these as they were last applied?", yes=yes)
+    kube, restored = Kube(deployment.sources.cluster(deployment.stack.name).spec.context), True
+    for one in found:
+        try:
+            if one.live is not None:
+                drift.restore(kube, one)
+                say(f"  restored {one.subject}")
+        except MoorageError as error:
+            say(printable(f"FAILED: {one.subject}: {drift.without_values(one, str(error))}"))
+            restored = False
+    drift.forget(deployment.stack, [one for one in found if one.live is None])
+    return restored
+
+
+def _plain_pulumi(*args: str, refused: bool) -> NoReturn:
+    """The GitHub stack has no cluster to summarise, so Pulumi's own output is shown."""
+    from moorage_stacks.programs import require_program, search_path
+
+    if refused:
+        raise typer.BadParameter("that option is for clusters' stacks")
+    os.execve(
+        require_program("pulumi"),
+        ["pulumi", *args, "--stack", _GITHUB],
+        {**os.environ, "PATH": search_path()},
+    )
 
 
 def open_deployment(stack: str, env: Mapping[str, str] | None = None) -> "Deployment":
@@ -87,15 +161,6 @@ def run_preview(deployment: "Deployment", intent: "Intent", *, will_apply: bool 
     ):
         say(printable(line))
     return previewed
-
-
-def print_review(review: "Review", output: ReviewFormat, *, details: bool) -> None:
-    from moorage.report.text import as_data, as_text
-
-    if output is ReviewFormat.json:
-        print_json(as_data(review))
-    else:
-        print(as_text(review, details=details), end="", flush=True)
 
 
 def apply(deployment: "Deployment", previewed: "Preview") -> "Applied":

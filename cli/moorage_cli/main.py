@@ -6,7 +6,17 @@ from typing import Annotated
 import typer
 
 from moorage.core.problems import MoorageError
-from moorage_cli import deploying, inspecting, operating, sandboxing, setting_up, versions
+from moorage_cli import (
+    deploying,
+    editing,
+    inspecting,
+    observing,
+    operating,
+    reviewing,
+    sandboxing,
+    setting_up,
+    versions,
+)
 from moorage_cli.output import PROBLEM, say
 
 app = typer.Typer(
@@ -16,7 +26,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (setting_up, inspecting, versions, deploying, operating, sandboxing):
+for commands in (
+    setting_up,
+    editing,
+    inspecting,
+    reviewing,
+    versions,
+    deploying,
+    observing,
+    operating,
+    sandboxing,
+):
     app.add_typer(commands.app)
 
 

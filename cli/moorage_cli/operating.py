@@ -19,6 +19,7 @@ from moorage_cli.output import (
     confirm,
     load,
     print_json,
+    print_review,
     print_table,
     progress,
 )
@@ -69,7 +70,7 @@ def _adopt(stack: str, intent: "Intent", *, yes: bool, only_our_own: bool) -> No
     previewed = deploying.run_preview(deployment, intent, will_apply=True)
     strays = [stray for stray in strays if stray.part.system not in previewed.decision.verdict.held]
     passwords = adoption.live_passwords(strays)
-    deploying.print_review(previewed.review(), ReviewFormat.text, details=False)
+    print_review(previewed.review(), ReviewFormat.text, details=False)
     print(
         f"\nOf these, {counted(len(strays), 'object')} and {counted(len(passwords), 'password')} exist, and are taken over:"
     )

@@ -16,6 +16,7 @@ from moorage.core.problems import Problem, printable
 
 if TYPE_CHECKING:
     from moorage.fleet.sources import Sources
+    from moorage.report.review import Review
 
 PROBLEM = 1
 _HEARTBEAT_SECONDS = 30
@@ -46,6 +47,22 @@ YesOption = Annotated[
 ]
 
 
+EnvironmentOption = Annotated[str, typer.Option("--env", metavar="E", help="The environment.")]
+DataOption = Annotated[
+    str | None, typer.Option(metavar="REF", help="Take entries, pins and policy from this git revision.")
+]
+
+
+def _two_names(target: str) -> str:
+    if target.count("/") != 1:
+        raise typer.BadParameter("write the system's name, a '/', and the part's")
+    return target
+
+
+PartArgument = Annotated[str, typer.Argument(metavar="SYSTEM/NAME", callback=_two_names)]
+ComponentArgument = Annotated[str, typer.Argument(metavar="SYSTEM/COMPONENT", callback=_two_names)]
+
+
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
@@ -64,6 +81,18 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def print_review(review: "Review", output: ReviewFormat, *, details: bool) -> None:
+    from moorage.report.markdown import COMMENT_LIMIT, as_markdown
+    from moorage.report.text import as_data, as_text
+
+    if output is ReviewFormat.json:
+        print_json(as_data(review))
+    elif output is ReviewFormat.markdown:
+        print(as_markdown(review, limit=COMMENT_LIMIT), end="")
+    else:
+        print(as_text(review, details=details), end="", flush=True)
 
 
 def load() -> "Sources":

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from moorage.core.problems import MoorageError, counted
+from moorage.core.problems import InvalidFiles, MoorageError, counted, errors
 from moorage_cli.output import progress, say, say_problems
 
 app = typer.Typer()
@@ -26,31 +26,51 @@ def init(
         str | None,
         typer.Option(metavar="URL", help="Where pip gets Moorage. Default: where this copy came from."),
     ] = None,
+    organization: Annotated[
+        str | None, typer.Option("--org", metavar="NAME", help="Your GitHub organisation.")
+    ] = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Refresh an existing repository's generated files.")
+    ] = False,
 ) -> None:
-    """Write a working fleet repository: two stacks, a sample system and editor schemas."""
+    """Write a working fleet repository: two stacks, a sample system, schemas, workflows and CODEOWNERS."""
     from moorage.edit.write import write_atomically
+    from moorage.fleet.sources import load_sources
+    from moorage.source.files import DiskFiles, EditedFiles
     from moorage_ops import scaffold
 
-    source = source or scaffold.install_source()
-    files = scaffold.starting_files(folder, source) | scaffold.schema_files()
-    # A repository made on GitHub often starts with these two, and they are the user's.
-    files = {
-        path: text
-        for path, text in files.items()
-        if not (path in ("README.md", ".gitignore") and (folder / path).exists())
-    }
-    if present := [path for path in files if (folder / path).exists()]:
-        raise MoorageError(f"{folder} already has {', '.join(present[:3])}; name a new folder")
+    files = {} if update else _starting_files(folder, source or scaffold.install_source())
+    files |= scaffold.github_files(folder, organization)
+    sources = load_sources(EditedFiles(DiskFiles(folder), files))
+    if fatal := [problem for problem in errors(sources.found) if problem.system is None]:
+        raise InvalidFiles(fatal)
+    files |= scaffold.generated_files(folder, sources)
     for path, text in files.items():
         write_atomically(folder / path, text.encode())
+    if update:
+        print("\n".join(f"Wrote {path}" for path in files) or "Every generated file is up to date.")
+        return
     print(f"Wrote {counted(len(files), 'file')} to {folder}. Next:\n")
     print(
         f"  cd {folder}\n  moorage check\n  moorage sandbox up dev\n  moorage sandbox exec dev -- moorage up dev"
     )
-    if "file://" in source:
+    if "file://" in files["requirements.txt"]:
         say(
-            f"\nrequirements.txt installs Moorage from {source}; for CI, change that to a URL that it can reach."
+            "\nrequirements.txt installs Moorage from a path on this machine; for CI, change it to a git URL."
         )
+
+
+def _starting_files(folder: Path, source: str) -> dict[str, str]:
+    from moorage_ops.scaffold import starting_files
+
+    files = starting_files(folder, source)
+    # A repository made on GitHub often starts with these two, and they are the user's.
+    present = [path for path in files if (folder / path).exists()]
+    if taken := [path for path in present if path not in ("README.md", ".gitignore")]:
+        raise MoorageError(
+            f"{folder} already has {', '.join(taken[:3])}; name a new folder, or pass --update"
+        )
+    return {path: text for path, text in files.items() if path not in present}
 
 
 @cluster.command()

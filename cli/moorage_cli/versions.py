@@ -1,28 +1,38 @@
 """The commands that set versions."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from moorage_cli.output import load, say_problems
+from moorage.core.problems import InvalidFiles, printable
+from moorage_cli.output import (
+    PROBLEM,
+    ComponentArgument,
+    EnvironmentOption,
+    Format,
+    FormatOption,
+    load,
+    print_json,
+    print_table,
+    say,
+    say_problems,
+)
+
+if TYPE_CHECKING:
+    from moorage.edit.promote import Promotion
 
 app = typer.Typer()
 
 
-def _system_and_component(target: str) -> str:
-    if target.count("/") != 1:
-        raise typer.BadParameter("write it as SYSTEM/COMPONENT")
-    return target
-
-
-Target = Annotated[str, typer.Argument(metavar="SYSTEM/COMPONENT", callback=_system_and_component)]
-EnvironmentOption = Annotated[str, typer.Option("--env", metavar="E", help="The environment.")]
+WaitOption = Annotated[
+    int, typer.Option(metavar="SECONDS", min=0, help="How long a failing check is tried again.")
+]
 
 
 @app.command()
 def pin(
-    target: Target,
+    target: ComponentArgument,
     environment: EnvironmentOption,
     tag: Annotated[str, typer.Option(metavar="T", help="The image's tag.")],
     digest: Annotated[str | None, typer.Option(metavar="D", help="The image's digest, as sha256:...")] = None,
@@ -39,3 +49,107 @@ def pin(
     print(
         f"{target} in {environment}: {before.tag if before else 'not deployed'} → {tag} ({', '.join(edits)})"
     )
+
+
+@app.command()
+def promote(
+    target: Annotated[str | None, typer.Argument(metavar="[SYSTEM/COMPONENT]")] = None,
+    to: Annotated[str | None, typer.Option(metavar="E", help="The environment to promote to.")] = None,
+    verified: Annotated[
+        str | None,
+        typer.Option(
+            metavar="STACK", help="Instead, make every `after-...-smoke` promotion that passes on this stack."
+        ),
+    ] = None,
+    wait: WaitOption = 0,
+) -> None:
+    """Give a component the exact version that the environment before it has."""
+    from moorage.edit.pins import find_instance
+    from moorage.edit.promote import promotion
+
+    if verified and not (target or to):
+        _promote_verified(verified, wait)
+    elif target and "/" in target and to and not verified:
+        sources = load()
+        _make([promotion(sources, *find_instance(sources, target, to), to)])
+    else:
+        raise typer.BadParameter("give SYSTEM/COMPONENT and --to, or --verified alone")
+
+
+def _promote_verified(stack: str, wait: int) -> None:
+    """A system that is not verified is no error: it waits, and the others go on."""
+    from moorage.edit.promote import waiting_promotions, was_rolled_back
+    from moorage.guard.verdict import judge
+    from moorage_ops.verify import verify
+
+    verdict = judge(load()).unless_fatal()
+    verdict.sources.cluster(stack)
+    for name, system in verdict.plan.items():
+        for environment in system.on(stack):
+            waiting = sorted(
+                waiting_promotions(verdict.sources, verdict.sources.entries[name], environment.name), key=str
+            )
+            undone = [step for step in waiting if was_rolled_back(Path.cwd(), step)]
+            for step in undone:
+                say(f"Not promoting {step}: it was rolled back there.")
+            if steps := [step for step in waiting if step not in undone]:
+                verification = verify(verdict, name, environment.name, wait)
+                reasons = "".join(
+                    f"; {check.subject}: {check.detail}"
+                    for check in verification.checks
+                    if check.result != "passed"
+                )
+                say(printable(f"{name}/{environment.name}: {verification.outcome}{reasons}"))
+                if verification.outcome == "VERIFIED":
+                    try:
+                        _make(steps)
+                    except InvalidFiles as refused:
+                        say(f"Not promoting {name}:\n{refused}")
+
+
+def _make(steps: list["Promotion"]) -> None:
+    """All are of one system, and go to one environment or to several."""
+    from moorage.edit.pins import pin_edits
+    from moorage.edit.write import apply_edits
+
+    sources, edits = load(), dict[str, str | None]()
+    for target in {step.target for step in steps}:
+        edits |= pin_edits(
+            sources,
+            steps[0].system,
+            target,
+            {step.component: step.pin for step in steps if step.target == target},
+        )
+    say_problems(apply_edits(Path.cwd(), edits))
+    for step in steps:
+        print(f"Promoted {step}.")
+        if step.pin.digest is None:
+            say(
+                f"warning: {step.pin.tag} has no digest, so {step.target} may not get the image that {step.source} runs; pin with --digest"
+            )
+
+
+@app.command()
+def verify(
+    system: Annotated[str, typer.Argument(metavar="SYSTEM")],
+    environment: EnvironmentOption,
+    wait: WaitOption = 0,
+    output: FormatOption = Format.text,
+) -> None:
+    """Check that the pinned versions have rolled out, and that the environment's `url` answers."""
+    from moorage.edit.pins import find_entry, find_environment
+    from moorage.guard.verdict import judge
+    from moorage_ops import verify as verifying
+
+    sources = load()
+    find_environment(find_entry(sources, system), environment)
+    verification = verifying.verify(judge(sources).unless_fatal(), system, environment, wait)
+    if output is Format.json:
+        print_json(
+            {"outcome": verification.outcome, "checks": [check._asdict() for check in verification.checks]}
+        )
+    else:
+        print_table([(check.result, check.subject, check.detail) for check in verification.checks])
+        print(f"{system} in {environment}: {verification.outcome}")
+    if verification.outcome != "VERIFIED":
+        raise typer.Exit(PROBLEM)

@@ -88,15 +88,7 @@ def take_over_fields(stack: Stack, kube: Kube, strays: list[Stray]) -> None:
         )
         kept = [entry for entry in entries if entry["manager"] == manager or entry.get("subresource")]
         if len(kept) < len(entries) and any(entry["manager"] == manager for entry in kept):
-            stub = json.dumps(
-                {
-                    "apiVersion": body["apiVersion"],
-                    "kind": body["kind"],
-                    "metadata": {"name": key[2], "namespace": key[1]},
-                }
-            )
-            patch = json.dumps([{"op": "replace", "path": "/metadata/managedFields", "value": kept}])
-            kube.run("patch", "--filename=-", "--type=json", f"--patch={patch}", stdin=stub)
+            kube.set_managed_fields(body, kept)
 
 
 def _import_in_scratch(stack: str, project: str, passwords: list[str]) -> dict[str, Json]:

@@ -5,10 +5,16 @@ import re
 from importlib import metadata, resources
 from pathlib import Path
 
+from moorage.config.github import GITHUB_FILE, OWNER_KEY
+from moorage.core.names import fill_template
 from moorage.core.problems import MoorageError
-from moorage.edit.lines import inline
-from moorage.kinds import BUILT_IN_KINDS
+from moorage.edit.lines import YamlText, inline
+from moorage.edit.write import write_atomically
+from moorage.fleet.sources import Sources, load_sources
+from moorage.report.codeowners import codeowners
 from moorage.report.schema import FILE_KINDS, json_schema
+from moorage.source.document import read_document
+from moorage.source.files import DiskFiles
 
 _TEMPLATES = resources.files("moorage_ops") / "templates"
 # By their path in the repository. Templates have no leading dots, which packaging tools would skip.
@@ -27,25 +33,80 @@ _STARTING_FILES = {
 }
 
 
-def template(name: str, **values: str) -> str:
-    """Fills @NAME@, which no YAML or workflow syntax uses."""
-    text = _TEMPLATES.joinpath(*name.split("/")).read_text()
-    return re.sub(r"@([A-Z_]+)@", lambda match: values[match[1].lower()], text)
+_CREDENTIALS = ".github/actions/credentials/action.yml"
+_CODEOWNERS = ".github/CODEOWNERS"
+_GENERATED = (
+    "# Written by `moorage init --update`, which overwrites any edit. Delete this line to keep yours.\n"
+)
+
+
+def _template(*path: str, **values: str) -> str:
+    return fill_template(_TEMPLATES.joinpath(*path).read_text(), **values)
+
+
+def _project_name(folder: Path) -> str:
+    return inline(re.sub(r"[^a-z0-9]+", "-", folder.resolve().name.lower()).strip("-")[:60] or "fleet")
 
 
 def starting_files(folder: Path, source: str) -> dict[str, str]:
     """Written once, and the user's from then on."""
-    project = re.sub(r"[^a-z0-9]+", "-", folder.resolve().name.lower()).strip("-")[:60] or "fleet"
     return {
-        path: template(name, project=inline(project), source=source) for path, name in _STARTING_FILES.items()
+        path: _template(name, project=_project_name(folder), source=source)
+        for path, name in _STARTING_FILES.items()
     }
 
 
-def schema_files() -> dict[str, str]:
-    return {
-        f"schemas/{kind}.json": json.dumps(json_schema(kind, BUILT_IN_KINDS), indent=1) + "\n"
+def github_files(folder: Path, organization: str | None) -> dict[str, str]:
+    """Also written once, but added to a repository that lacks them."""
+    config = _template(
+        "github.yaml", project=_project_name(folder), organization=inline(organization or "my-org")
+    )
+    files = {GITHUB_FILE: config, _CREDENTIALS: _template("credentials.yml")}
+    missing = {path: text for path, text in files.items() if not (folder / path).exists()}
+    if organization and GITHUB_FILE not in missing:
+        text = YamlText(read_document(DiskFiles(folder), GITHUB_FILE))
+        text.set(("config", OWNER_KEY), organization)
+        missing[GITHUB_FILE] = str(text)
+    return missing
+
+
+def generated_files(folder: Path, sources: Sources) -> dict[str, str]:
+    """Those that are out of date, less those that the user has taken over."""
+    marked = {
+        f".github/workflows/{file.name}": _template("workflows", file.name)
+        for file in (_TEMPLATES / "workflows").iterdir()
+    }
+    marked[".github/actions/setup/action.yml"] = _template("setup.yml")
+    if sources.github:
+        marked[_CODEOWNERS] = codeowners(sources, sources.github)
+    wanted = {
+        path: _GENERATED + text
+        for path, text in marked.items()
+        if _text(folder / path).startswith(_GENERATED) or not (folder / path).exists()
+    }
+    wanted |= {
+        f"schemas/{kind}.json": json.dumps(json_schema(kind, sources.kinds), indent=1) + "\n"
         for kind in FILE_KINDS
     }
+    return {path: text for path, text in sorted(wanted.items()) if _text(folder / path) != text}
+
+
+def refresh_codeowners(folder: Path) -> dict[str, str]:
+    """Returns what it wrote."""
+    present = _text(folder / _CODEOWNERS)
+    if not present.startswith(_GENERATED):
+        return {}
+    sources = load_sources(DiskFiles(folder))
+    # An entry that cannot be read would lose its owners.
+    if sources.github is None or len(sources.entries) < len(sources.registry.listed):
+        return {}
+    text = _GENERATED + codeowners(sources, sources.github)
+    write_atomically(folder / _CODEOWNERS, text.encode())
+    return {_CODEOWNERS: text} if text != present else {}
+
+
+def _text(path: Path) -> str:
+    return path.read_text(errors="replace") if path.is_file() else ""
 
 
 def install_source() -> str:

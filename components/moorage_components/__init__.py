@@ -2,6 +2,7 @@
 
 from moorage.core.models import Resources
 from moorage.core.network import Peer, component_peer
+from moorage.fleet.repositories import RepositoryArgs, Starter
 from moorage.kinds.broker import BrokerArgs, BrokerUser
 from moorage.kinds.cache import CacheArgs
 from moorage.kinds.database import DatabaseArgs
@@ -30,13 +31,24 @@ __all__ = [
     "Peer",
     "Probes",
     "Remote",
+    "RepositoryArgs",
     "Resources",
     "Route",
     "Secret",
     "SecretArgs",
+    "Starter",
     "System",
     "SystemArgs",
     "Workload",
     "WorkloadArgs",
     "component_peer",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Repository is imported on first use, so that a cluster's stack never loads the GitHub SDK."""
+    if name != "Repository":
+        raise AttributeError(name)
+    from moorage_components.repository import Repository
+
+    return Repository

@@ -151,7 +151,7 @@ def _strays(
     live = kube.existing(built.body for (_, namespace, _), (_, built) in new.items() if not namespace)
     namespaces = {name for kind, _, name in (*state.objects, *live) if kind == "Namespace"}
     inside = (built.body for (_, namespace, _), (_, built) in new.items() if namespace in namespaces)
-    live |= kube.existing(inside, skip_forbidden=skip_forbidden)
+    live |= kube.existing(inside, forbidden=set() if skip_forbidden else None)
     return [Stray(*new[key], body) for key, body in live.items() if key in new]
 
 

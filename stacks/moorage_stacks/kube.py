@@ -1,7 +1,7 @@
 """The live cluster. It is asked through kubectl, which reads a kubeconfig exactly as Pulumi's provider does."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -20,6 +20,12 @@ _UNKNOWN_KIND = (
 
 def key_of(body: Json) -> ObjectKey:
     return body["kind"], body["metadata"].get("namespace", ""), body["metadata"]["name"]
+
+
+def stub_of(body: Json) -> Json:
+    """Just enough to name the object."""
+    metadata = {key: body["metadata"][key] for key in ("name", "namespace") if key in body["metadata"]}
+    return {"apiVersion": body["apiVersion"], "kind": body["kind"], "metadata": metadata}
 
 
 @dataclass(frozen=True)
@@ -46,28 +52,32 @@ class Kube:
         """Empty, where the cluster does not know the kind."""
         return self._get(resource, *args)
 
-    def existing(self, bodies: Iterable[Json], *, skip_forbidden: bool = False) -> dict[ObjectKey, Json]:
-        """The live objects that have the kinds and names of `bodies`."""
-        by_kind: dict[tuple[str, str], list[Json]] = {}
+    def existing(self, bodies: Iterable[Json], *, forbidden: set[str] | None = None) -> dict[ObjectKey, Json]:
+        """The live objects that have the kinds and names of `bodies`. Given `forbidden`, unreadable kinds go there."""
+        by_kind: dict[str, list[Json]] = {}
         for body in bodies:
-            metadata = {
-                key: body["metadata"][key] for key in ("name", "namespace") if key in body["metadata"]
-            }
-            stub = {"apiVersion": body["apiVersion"], "kind": body["kind"], "metadata": metadata}
-            by_kind.setdefault((body["apiVersion"], body["kind"]), []).append(stub)
+            by_kind.setdefault(body["kind"], []).append(stub_of(body))
 
-        def fetch(stubs: list[Json]) -> list[Json]:
-            try:
-                listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": stubs})
-                return self._get("--filename=-", "--ignore-not-found", stdin=listing)
-            except ProgramFailed as error:
-                if skip_forbidden and "Forbidden" in error.stderr:
-                    return []
-                raise
+        def fetch(kind: str) -> list[Json]:
+            listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": by_kind[kind]})
+            return self._get("--filename=-", "--ignore-not-found", stdin=listing)
 
-        # One call for each kind, so that a kind that is not defined yet hides no other.
-        with ThreadPoolExecutor(max_workers=4) as pool:
-            return {key_of(body): body for found in pool.map(fetch, by_kind.values()) for body in found}
+        return {
+            key_of(body): body for found in _each_kind(fetch, by_kind, forbidden).values() for body in found
+        }
+
+    def labelled(self, kinds: Iterable[tuple[str, str]], selector: str) -> dict[str, list[Json]]:
+        """By kind, from every namespace. `kinds` are API versions and kinds; an unreadable one is left out."""
+        names = {
+            kind: f"{kind}.{'.'.join(reversed(version.rpartition('/')[::2]))}" for version, kind in kinds
+        }
+        return _each_kind(
+            lambda kind: self._get(names[kind], "--all-namespaces", f"--selector={selector}"), names, set()
+        )
+
+    def set_managed_fields(self, body: Json, entries: list[Json]) -> None:
+        patch = json.dumps([{"op": "replace", "path": "/metadata/managedFields", "value": entries}])
+        self.run("patch", "--filename=-", "--type=json", f"--patch={patch}", stdin=json.dumps(stub_of(body)))
 
     def _get(self, *args: str, stdin: str = "") -> list[Json]:
         try:
@@ -79,3 +89,20 @@ class Kube:
         found: Json = json.loads(text) if text.strip() else {"items": []}
         items: list[Json] = found.get("items", [found])
         return items
+
+
+def _each_kind(
+    fetch: Callable[[str], list[Json]], kinds: Iterable[str], forbidden: set[str] | None
+) -> dict[str, list[Json]]:
+    """One call for each kind, so that one which is not defined, or not allowed, hides no other."""
+    with ThreadPoolExecutor(max_workers=4) as pool:
+        calls = {kind: pool.submit(fetch, kind) for kind in kinds}
+    found = {}
+    for kind, call in calls.items():
+        try:
+            found[kind] = call.result()
+        except ProgramFailed as error:
+            if forbidden is None or "Forbidden" not in error.stderr:
+                raise
+            forbidden.add(kind)
+    return found

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pulumi
 
-from moorage.core.problems import MoorageError, errors
+from moorage.config.stacks import GITHUB_STACK
+from moorage.core.problems import MoorageError, Problem, errors, held_systems
 from moorage.fleet.sources import load_sources
 from moorage.source.files import DiskFiles
 from moorage_stacks.cluster import register
@@ -17,22 +18,30 @@ def run() -> None:
     root, name = Path.cwd(), pulumi.get_stack()
     stack = Stack(root, name, f"{pulumi.get_organization()}/{pulumi.get_project()}/{name}")
     try:
-        decision = decide(
-            load_sources(DiskFiles(root)), stack, Intent(), is_preview=pulumi.runtime.is_dry_run()
-        )
+        sources = load_sources(DiskFiles(root))
+        if name == GITHUB_STACK:
+            # Only this stack needs the GitHub SDK, which is slow to import.
+            from moorage_stacks.github import decide_repositories, register_repositories
+
+            repositories = decide_repositories(sources, stack.state())
+            _warn(repositories.problems)
+            register_repositories(repositories)
+        else:
+            decision = decide(sources, stack, Intent(), is_preview=pulumi.runtime.is_dry_run())
+            _warn(decision.problems)
+            register(decision)
     except MoorageError as error:
         # The one exception that Pulumi shows with no traceback.
         raise pulumi.RunError(f"Moorage stopped before changing anything.\n{error}") from None
 
-    for problem in decision.problems:
+
+def _warn(problems: list[Problem]) -> None:
+    for problem in problems:
         if not problem.is_error:
             pulumi.log.warn(str(problem))
-    refusals = errors(decision.problems)
-    for system in sorted({str(problem.system) for problem in refusals}):
-        outcome = (
-            "it stays exactly as it is" if system in decision.deployed.systems else "nothing of it is created"
-        )
-        reasons = "".join(f"\n  {problem}" for problem in refusals if problem.system == system)
+    for system in sorted(held_systems(problems)):
+        reasons = "".join(f"\n  {problem}" for problem in errors(problems) if problem.system == system)
         # A warning, because an error would stop every other team's deploy.
-        pulumi.log.warn(f"HELD: the system {system} is refused, and {outcome}.{reasons}")
-    register(decision)
+        pulumi.log.warn(
+            f"HELD: the system {system} is refused, so nothing of it is created, changed or deleted.{reasons}"
+        )

@@ -31,12 +31,17 @@ def find_program(name: str) -> str | None:
     return shutil.which(name, path=search_path())
 
 
-def run(
-    name: str, *args: str, cwd: Path | None = None, stdin: str = "", env: Mapping[str, str] | None = None
-) -> str:
+def require_program(name: str) -> str:
     program = find_program(name)
     if program is None:
         raise MoorageError(f"{name} is not on PATH; install it, or run `moorage doctor --install`")
+    return program
+
+
+def run(
+    name: str, *args: str, cwd: Path | None = None, stdin: str = "", env: Mapping[str, str] | None = None
+) -> str:
+    program = require_program(name)
     environment = {**os.environ, "PATH": search_path(), "PULUMI_SKIP_UPDATE_CHECK": "true", **(env or {})}
     done = subprocess.run(
         [program, *args], cwd=cwd, input=stdin, env=environment, capture_output=True, text=True, check=False

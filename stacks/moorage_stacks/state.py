@@ -36,10 +36,12 @@ class Stack:
         prefix, _, _ = self.qualified.rpartition("/")
         return Stack(self.root, name, f"{prefix}/{name}" if prefix else "")
 
-    def state(self) -> "State":
-        """Secrets stay encrypted, so this needs no passphrase."""
+    def state(self, *, decrypted: bool = False) -> "State":
+        """Unless it is `decrypted`, this needs no access to the secrets provider."""
         try:
-            return State(json.loads(self.pulumi("stack", "export")))
+            return State(
+                json.loads(self.pulumi("stack", "export", *(["--show-secrets"] if decrypted else [])))
+            )
         except ProgramFailed as error:
             advice = "check `pulumi login`"
             if "no stack named" in error.stderr:

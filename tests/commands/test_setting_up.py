@@ -1,13 +1,11 @@
 import contextlib
 import re
-import shutil
 
 import pytest
 
 from moorage.core.problems import MoorageError
 from moorage_ops.toolchain import tools
 from support.fleets import system
-from support.repository import Repository
 from support.tools import CHECKOUT, require
 
 DIGEST = "sha256:" + "0" * 64
@@ -36,15 +34,6 @@ resources:
   main: {type: database, version: 17, instances: {prod: {replicas: 3, storage: 20Gi}}}
   people: {type: database, external: true, remote: {path: "{system}-{env}-{resource}"}}
 """
-
-
-@pytest.fixture
-def fresh(tmp_path):
-    repository = Repository(tmp_path / "My Fleet")
-    shutil.rmtree(repository.root)
-    repository.root.mkdir()
-    repository.moorage("init", ".")
-    return repository
 
 
 def test_a_fresh_repository_is_valid_and_takes_a_full_entry(fresh):

@@ -8,9 +8,9 @@ import moorage_components as moorage
 from moorage.core.problems import InvalidFiles
 from moorage_stacks.urns import PASSWORD_TYPE, Urn
 from support.fleets import accepted, service, system
+from support.mocks import CANARY, deploy, urn_of
 from support.tools import CHECKOUT
 
-CANARY = "canary/password"
 NAMESPACE = "shop-dev"
 LABELS = {
     "moorage.dev/system": "shop",
@@ -30,34 +30,6 @@ ENTRY = system(
     apis={"sold": {"type": "events"}},
     resources={"db": {"type": "database"}, "hot": {"type": "cache"}, "bus": {"type": "broker"}},
 )
-
-
-class Recorder(pulumi.runtime.Mocks):
-    def __init__(self):
-        self.inputs = {}
-
-    def new_resource(self, args):
-        self.inputs[args.typ, args.name] = args.inputs
-        return args.name, {**args.inputs, "result": CANARY}
-
-    def call(self, args):
-        return {}
-
-
-def deploy(program):
-    """Each resource's inputs and options, by type and name."""
-    recorder, options = Recorder(), {}
-    pulumi.runtime.set_mocks(recorder, project="fleet", stack="dev", preview=False)
-
-    @pulumi.runtime.test
-    def run():
-        pulumi.runtime.register_stack_transformation(
-            lambda args: options.__setitem__((args.type_, args.name), args.opts)
-        )
-        program()
-
-    run()
-    return recorder.inputs, options
 
 
 def from_the_registry():
@@ -113,18 +85,7 @@ def test_pulumi_names_never_change():
     """A new name or parent would replace the object, or make a new password."""
     inputs, options = deploy(from_the_registry)
 
-    def types(key):
-        parent = options[key].parent
-        return [
-            *(
-                types((parent._type, parent._name))
-                if parent is not None and parent._type != "pulumi:pulumi:Stack"
-                else []
-            ),
-            key[0],
-        ]
-
-    urns = sorted(f"{'$'.join(types(key))}::{key[1]}" for key in inputs if key in options)
+    urns = sorted(urn_of(key, options) for key in inputs if key in options)
     assert urns == (CHECKOUT / "tests/fixtures/urns.txt").read_text().splitlines()
     parts = {Urn.parse(f"urn:pulumi:dev::fleet::{urn}").part for urn in urns} - {None}
     assert parts == {part.id for part in accepted(ENTRY).plan["shop"].parts_on("dev")}

@@ -25,11 +25,8 @@ def test_an_invalid_system_is_held_while_the_others_deploy(live):
     invalid_newcomer = live.system("new") | {"ownr": "x"}
     live.declare(live.with_resource({"type": "databse"}), greeting(live, "other", "two"), invalid_newcomer)
     text = live.plain_up().text
-    assert (
-        "HELD: the system shop is refused, and it stays exactly as it is" in text
-        and "did you mean 'database'?" in text
-    )
-    assert "HELD: the system new is refused, and nothing of it is created" in text
+    assert "HELD: the system shop is refused" in text and "did you mean 'database'?" in text
+    assert "HELD: the system new is refused" in text
     assert (greeting_of(live, "other"), live.get("new", "namespace", live.namespace("new"))) == ("two", None)
 
     live.declare("}{ not yaml", greeting(live, "other", "three"))

@@ -180,7 +180,7 @@ def test_the_generated_roles_are_enough_and_owners_stay_in_their_namespace(live,
     live.declare(shop, live.system("other"), policy=policy)
     live.kubectl("apply", "--filename=-", stdin=live.moorage("rbac", live.stack).out)
     previewer, deployer, owner = (
-        as_group(live, tmp_path / group, group)
+        as_group(live, tmp_path / group.replace(":", "-"), group)
         for group in (f"moorage:{live.stack}:previewers", f"moorage:{live.stack}:deployers", "team-shop")
     )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from moorage_ops.toolchain.plugins import ensure_plugins, has_kubernetes_provider
-from moorage_ops.toolchain.tools import SANDBOX_TOOLS, Tool, ensure
+from moorage_ops.toolchain.tools import GO, SANDBOX_TOOLS, Tool, ensure
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 
@@ -18,7 +18,11 @@ NATS = Tool(
     go_package="github.com/nats-io/nats-server/v2@v2.15.3",
 )
 KUSTOMIZE = Tool("kustomize", ("kustomize",), "https://kustomize.io/", ("kustomize",))
-TEST_TOOLS = (*SANDBOX_TOOLS, VALKEY, NATS, KUSTOMIZE)
+ACTIONLINT = Tool("actionlint", ("actionlint",), "https://github.com/rhysd/actionlint", ("actionlint",))
+SHELLCHECK = Tool("shellcheck", ("shellcheck",), "https://www.shellcheck.net/", ("shellcheck",))
+MAVEN = Tool("maven", ("mvn", "java"), "https://maven.apache.org/", ("maven", "openjdk=21"))
+NODE = Tool("node", ("node", "npm"), "https://nodejs.org/", ("nodejs",))
+TEST_TOOLS = (*SANDBOX_TOOLS, VALKEY, NATS, KUSTOMIZE, ACTIONLINT, SHELLCHECK, GO, MAVEN, NODE)
 
 
 def lacking(reason):

@@ -59,6 +59,7 @@ class OwnerSpec(Spec):
         ]
         | None
     ) = Field(None, description="Its Kubernetes group. Default: the owner's name.")
+    team: LabelValue | None = Field(None, description="Its GitHub team's slug. Default: the owner's name.")
 
 
 class Ceilings(Spec):
@@ -166,6 +167,10 @@ class Policy(Spec):
     def group_of(self, owner: str) -> str:
         listed = (self.owners or {}).get(owner)
         return (listed and listed.group) or owner
+
+    def team_of(self, owner: str) -> str:
+        listed = (self.owners or {}).get(owner)
+        return (listed and listed.team) or owner
 
     def allows_deleting(
         self, system: str, environment: str, resource: str | None, today: datetime.date

@@ -57,6 +57,11 @@ def fill(template: str, **values: str) -> str:
     return template
 
 
+def fill_template(text: str, **values: str) -> str:
+    """Fills @NAME@ in a file's template: no YAML, workflow or source syntax gives that a meaning."""
+    return re.sub(r"@([A-Z_]+)@", lambda match: values[match[1].lower()], text)
+
+
 def checksum(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 

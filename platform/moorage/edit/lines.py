@@ -10,6 +10,7 @@ from moorage.source.document import Document
 from moorage.source.parse import BadYaml, Loader, Path, parse
 
 _PLAIN = re.compile(r"[A-Za-z_][-A-Za-z0-9_./]*|[0-9]+(\.[0-9]+){2}[-A-Za-z0-9_.]*|[1-9][0-9]*[KMGT]i")
+_LINE_LENGTH = 100
 _KEYWORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
 
 
@@ -37,6 +38,9 @@ class YamlText:
     def __str__(self) -> str:
         return self._text.replace("\n", self._newline)
 
+    def get(self, path: Path) -> Any:
+        return self._descend(self._data(), path[:-1]).get(path[-1])
+
     def set(self, path: Path, value: Any) -> None:
         """Adds the last key of `path`, and any missing above it, or gives it a new value."""
         expected = self._data()
@@ -46,8 +50,7 @@ class YamlText:
         self._confirm(expected, path)
 
     def append(self, path: Path, value: Any) -> None:
-        items = self._descend(self._data(), path[:-1]).get(path[-1])
-        if not items:
+        if not self.get(path):
             self.set(path, [value])
             return
         expected = self._data()
@@ -113,16 +116,32 @@ class YamlText:
     def _set(self, path: Path, value: Any) -> None:
         chain = self._nodes(path)
         written = max(len(chain) - 1, 0)
-        for key in reversed(path[written + 1 :]):
-            value = {key: value}
-        if not chain:
-            self._text += f"{inline(path[0])}: {inline(value)}\n"
-        elif written == len(path):
+        if chain and written == len(path):
             self._replace(*chain[-1], inline(value))
-        elif isinstance(chain[-1][1], yaml.MappingNode) and chain[-1][1].value:
-            self._add_item(chain[-1][1], f"{inline(path[written])}: {inline(value)}", "")
+            return
+        root: tuple[Any, Any] = (None, None)
+        key, holder = chain[-1] if chain else root
+        is_map = isinstance(holder, yaml.MappingNode) and bool(holder.value)
+        if any(node.flow_style for _, node in chain if isinstance(node, yaml.CollectionNode) and node.value):
+            for outer in reversed(path[written + 1 :]):
+                value = {outer: value}
+            if is_map:
+                self._add_item(holder, f"{inline(path[written])}: {inline(value)}", "")
+            else:
+                self._replace(key, holder, inline({path[written]: value}))
+        elif is_map:
+            self._add_item(
+                holder, _block(path[written:], value, holder.value[0][0].start_mark.column).lstrip(), ""
+            )
+        elif key is None:
+            self._text = (
+                re.sub(r"^\{\s*\}[ \t]*\n?", "", self._text, flags=re.M) + _block(path, value, 0) + "\n"
+            )
         else:
-            self._replace(*chain[-1], inline({path[written]: value}))
+            colon = self._text.index(":", self._offset(key.end_mark)) + 1
+            self._splice(colon, max(colon, self._end(holder)), "")
+            line_end = self._text.index("\n", colon) + 1
+            self._splice(line_end, line_end, _block(path[written:], value, key.start_mark.column + 2) + "\n")
 
     def _replace(self, key: Any, node: Any, text: str) -> None:
         start, end = self._offset(node.start_mark), self._end(node)
@@ -167,6 +186,16 @@ class YamlText:
 
     def _splice(self, start: int, end: int, text: str) -> None:
         self._text = self._text[:start] + text + self._text[end:]
+
+
+def _block(path: Path, value: Any, column: int) -> str:
+    """A line for each key. A map that is too long for the last one gets a line for each of its own."""
+    lines = [f"{' ' * (column + 2 * depth)}{inline(key)}:" for depth, key in enumerate(path)]
+    if isinstance(value, dict) and len(value) > 1 and len(lines[-1] + inline(value)) > _LINE_LENGTH:
+        return "\n".join(
+            [*lines, *(_block((key,), item, column + 2 * len(path)) for key, item in value.items())]
+        )
+    return "\n".join(lines) + f" {inline(value)}"
 
 
 def _unshared(value: Any) -> Any:

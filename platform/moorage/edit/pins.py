@@ -11,12 +11,11 @@ from moorage.registry.entry import Entry
 
 
 def find_entry(sources: Sources, system: str) -> Entry:
-    entry = next((entry for entry in sources.registry.entries if entry.name == system), None)
+    entry = sources.entries.get(system)
     if entry is None:
         if blocking := [problem for problem in errors(sources.found) if problem.system in (None, system)]:
             raise InvalidFiles(blocking)
-        known = [entry.name for entry in sources.registry.entries]
-        raise MoorageError(f"unknown system {shown(system)}; {remedy(system, known)}")
+        raise MoorageError(f"unknown system {shown(system)}; {remedy(system, sources.entries)}")
     return entry
 
 

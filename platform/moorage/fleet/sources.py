@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from moorage.config.github import GitHub, load_github
 from moorage.config.pins import Pins, load_pins, pins_file
 from moorage.config.policy import Policy, load_policy
 from moorage.config.stacks import Cluster, load_clusters, stack_file, unknown_stack
@@ -27,6 +28,7 @@ class Sources:
     clusters: dict[str, Cluster]
     policy: Policy
     policy_where: Where
+    github: GitHub | None
     registry: Registry
     pins: dict[tuple[str, str], Pins]
     # Every `Where` above reports into this list.
@@ -70,6 +72,7 @@ def load_sources(
     found: list[Problem] = []
     clusters = load_clusters(files, found)
     policy, policy_where = load_policy(files, found, today)
+    github = load_github(files, found)
     platform_is_valid = not any(problem.is_error for problem in found)
     registry = load_registry(files, kinds, found, drafts or {})
     pins = {}
@@ -82,7 +85,9 @@ def load_sources(
                 _check_pins(entry, environment, pins[entry.name, environment])
     _check_stray_pins(files, registry, found)
     check_mentions(registry, policy, policy_where)
-    return Sources(kinds, today, clusters, policy, policy_where, registry, pins, found, platform_is_valid)
+    return Sources(
+        kinds, today, clusters, policy, policy_where, github, registry, pins, found, platform_is_valid
+    )
 
 
 def _check_pins(entry: Entry, environment: str, pins: Pins) -> None:

@@ -43,7 +43,8 @@ def compare_with(root: Path, revision: str, sources: Sources) -> Comparison:
     base = judge(load_sources(files_at(root, revision), sources.kinds, sources.today))
     if base.fatal:
         return Comparison(None, judge(sources))
-    return Comparison(base, judge(sources, base.as_deployed()))
+    repositories = {args.name.lower(): system for system, own in base.repositories.items() for args in own}
+    return Comparison(base, judge(sources, base.as_deployed(), repositories=repositories))
 
 
 def judge_with_incumbents(root: Path, sources: Sources) -> Verdict:

@@ -10,6 +10,7 @@ from moorage.core.problems import InvalidFiles, Problem, errors, held_systems, i
 from moorage.fleet.claims import Claim, Incumbents, check_claims
 from moorage.fleet.offers import Offers, offers_of
 from moorage.fleet.plan import Plan, SystemPlan
+from moorage.fleet.repositories import RepositoryArgs, plan_repositories
 from moorage.fleet.resolve import resolve_system
 from moorage.fleet.sources import Sources
 from moorage.guard.changes import ChangeJudge
@@ -38,6 +39,7 @@ class Verdict:
     # Those with errors. One that is deployed stays exactly as it is; a new one creates nothing.
     held: frozenset[str]
     findings: list[Finding]
+    repositories: dict[str, list[RepositoryArgs]]
     # Two systems want one name, so knowing the incumbent would change who is told.
     is_contested: bool = False
 
@@ -74,9 +76,11 @@ def judge(
     *,
     also: Iterable[Problem] = (),
     names_only: bool = False,
+    repositories: Mapping[str, str] | None = None,
 ) -> Verdict:
     """`deployed` has the clusters whose present state is known. `also` holds systems for outside reasons.
 
+    `repositories` has the system that each existing GitHub repository is for.
     With `names_only`, that state only settles who has a name, and changes to it are not judged.
     """
     loaded, also, standing_in = len(sources.found), list(also), frozenset[str]()
@@ -90,7 +94,9 @@ def judge(
     while True:
         try:
             sources.found.extend(also)
-            verdict = _Judge(sources, deployed or {}, names_only, standing_in).verdict()
+            verdict = _Judge(sources, deployed or {}, names_only, standing_in).verdict(
+                repositories if deployed else repositories or {}
+            )
         finally:
             del sources.found[loaded:]
         # A provider's consumers were linked to its entry. If it is held after all, they are judged anew.
@@ -114,18 +120,25 @@ class _Judge:
         self.homes: dict[str, dict[str, Cluster]] = {}
         self.plan: Plan = {}
 
-    def verdict(self) -> Verdict:
+    def verdict(self, existing_repositories: Mapping[str, str] | None) -> Verdict:
         sources = self.sources
         for deployed in self.deployed.values():
             if sources.platform_is_valid:
                 check_policy_is_whole(sources, deployed)
         self._choose_entries()
+        repositories = plan_repositories(sources, existing_repositories) if sources.platform_is_valid else {}
         names = [where.system for where in sources.registry.listed]
         is_contested = (sources.platform_is_valid and self._link_and_judge()) or len(set(names)) < len(names)
         held = self._held()
         accepted = {name: system for name, system in sorted(self.plan.items()) if name not in held}
         return Verdict(
-            sources, in_order(sources.found), accepted, frozenset(held), self.findings, is_contested
+            sources,
+            in_order(sources.found),
+            accepted,
+            frozenset(held),
+            self.findings,
+            repositories,
+            is_contested,
         )
 
     def _held(self) -> set[str]:

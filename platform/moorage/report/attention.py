@@ -52,7 +52,7 @@ def store_keys(changes: list[Change]) -> Iterator[str]:
 
 def skipped_environments(changes: list[Change], new: Sources, old: Sources | None) -> Iterator[str]:
     """New versions that the environment before does not run, and did not run at the base."""
-    entries = {entry.name: entry for entry in new.registry.entries}
+    entries = new.entries
     for change in changes:
         system, environment, _, component = change.part
         if change.kind != "Deployment" or not change.new or system not in entries:
@@ -69,6 +69,15 @@ def skipped_environments(changes: list[Change], new: Sources, old: Sources | Non
         ]
         if earlier and pin not in pinned:
             yield f"{_who(change)} gets {pin.tag}, which is not what {earlier} runs"
+
+
+def repository_changes(new: Verdict, old: Verdict) -> Iterator[str]:
+    before, after = (
+        {args.name for system, own in verdict.repositories.items() for args in own if system not in new.held}
+        for verdict in (old, new)
+    )
+    yield from (f"{name} is created" for name in sorted(after - before))
+    yield from (f"{name} is archived" for name in sorted(before - after))
 
 
 def request_changes(changes: list[Change], sources: Sources) -> dict[str, str]:

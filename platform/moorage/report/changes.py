@@ -42,14 +42,17 @@ def field_changes(old: Any, new: Any, path: str = "") -> Iterator[FieldChange]:
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
-            step = f'["{key}"]' if "." in key or "/" in key else f".{key}"
-            yield from field_changes(old.get(key), new.get(key), path + step)
+            yield from field_changes(old.get(key), new.get(key), path + field_step(key))
     elif isinstance(old, list) and isinstance(new, list):
         before, after = _keyed(old), _keyed(new)
         for key in {**before, **after}:
             yield from field_changes(before.get(key), after.get(key), f"{path}[{key}]")
     else:
         yield FieldChange(path.removeprefix("."), old, new)
+
+
+def field_step(key: str) -> str:
+    return f'["{key}"]' if "." in key or "/" in key else f".{key}"
 
 
 def _keyed(items: list[Any]) -> dict[object, Any]:

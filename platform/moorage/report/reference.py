@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from moorage.config.cluster import ClusterSpec
+from moorage.config.github import GitHubSpec
 from moorage.config.pins import Pin
 from moorage.config.policy import Policy
 from moorage.core.models import Spec, bare_type, is_spec
@@ -29,6 +30,7 @@ def reference() -> str:
         "Pins": [Pin],
         "A cluster's config": [ClusterSpec],
         "The policy": [Policy],
+        "The GitHub stack": [GitHubSpec],
     }
     seen: set[type[Spec]] = {kind.settings for kind in BUILT_IN_KINDS.values()}
     page = [_INTRODUCTION]

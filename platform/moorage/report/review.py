@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from moorage.core.part import PartId
-from moorage.core.problems import Problem, counted, errors
-from moorage.fleet.sources import Sources
+from moorage.core.problems import InvalidFiles, MoorageError, Problem, counted, errors
+from moorage.fleet.promotion import needs_approval
 from moorage.guard.verdict import Verdict
 from moorage.report import attention
 from moorage.report.changes import OPERATIONS, Change
@@ -29,12 +29,30 @@ class PartChanges:
         return f"{subject}: {self.words}"
 
 
+SECTION_TITLES = {
+    "dataDeletions": "Data that is deleted",
+    "refusals": "Refused",
+    "newHosts": "New public hosts",
+    "newAccess": "New access between systems",
+    "secretKeys": "Keys to set in the secret store",
+    "skippedEnvironments": "Versions that skipped an environment",
+    "repositories": "Repositories",
+    "warnings": "Warnings",
+}
+
+
 @dataclass(frozen=True)
 class Section:
     key: str
-    title: str
     lines: list[str]
-    is_dangerous: bool = False
+
+    @property
+    def title(self) -> str:
+        return SECTION_TITLES[self.key]
+
+    @property
+    def is_dangerous(self) -> bool:
+        return self.key in ("dataDeletions", "refusals")
 
 
 @dataclass(frozen=True)
@@ -46,6 +64,8 @@ class Review:
     # By heading, such as "shop/prod on eu1".
     groups: dict[str, list[PartChanges]]
     requests: dict[str, str] = field(default_factory=dict)
+    # It changes an environment that a person promotes to.
+    needs_approval: bool = False
 
     @property
     def counts(self) -> dict[str, int]:
@@ -77,7 +97,7 @@ class Review:
 
 
 def review(
-    changes: list[Change], verdict: Verdict, problems: list[Problem], base: Sources | None = None
+    changes: list[Change], verdict: Verdict, problems: list[Problem], base: Verdict | None = None
 ) -> Review:
     """`problems` are those of the verdict that this change is to answer for."""
     refusals = errors(problems)
@@ -85,17 +105,20 @@ def review(
     deletions = [finding.message for finding in accepted if finding.deletes_data]
     warnings = [problem for problem in problems if not problem.is_error and problem.message not in deletions]
     sections = [
-        Section("dataDeletions", "Data that is deleted", deletions, is_dangerous=True),
-        Section("refusals", "Refused", [str(problem) for problem in refusals], is_dangerous=True),
-        Section("newHosts", "New public hosts", list(attention.new_hosts(changes))),
-        Section("newAccess", "New access between systems", list(attention.new_access(changes, verdict))),
-        Section("secretKeys", "Keys to set in the secret store", list(attention.store_keys(changes))),
+        Section("dataDeletions", deletions),
+        Section("refusals", [str(problem) for problem in refusals]),
+        Section("newHosts", list(attention.new_hosts(changes))),
+        Section("newAccess", list(attention.new_access(changes, verdict))),
+        Section("secretKeys", list(attention.store_keys(changes))),
         Section(
             "skippedEnvironments",
-            "Versions that skipped an environment",
-            list(attention.skipped_environments(changes, verdict.sources, base)),
+            list(attention.skipped_environments(changes, verdict.sources, base.sources if base else None)),
         ),
-        Section("warnings", "Warnings", [str(problem) for problem in warnings]),
+        Section(
+            "repositories",
+            list(attention.repository_changes(verdict, base)) if base and not verdict.fatal else [],
+        ),
+        Section("warnings", [str(problem) for problem in warnings]),
     ]
     is_fatal = any(problem.system is None for problem in refusals)
     return Review(
@@ -105,7 +128,17 @@ def review(
         sections=[section for section in sections if section.lines],
         groups=_grouped(changes),
         requests=attention.request_changes(changes, verdict.sources),
+        needs_approval=any(
+            needs_approval(verdict.sources, change.cluster, change.part) for change in changes
+        ),
     )
+
+
+def failed_review(error: MoorageError) -> Review:
+    """For a preview that could not be made at all."""
+    lone = Problem("", 1, 1, None, "", "error", str(error))
+    refusals = errors(error.problems) if isinstance(error, InvalidFiles) else [lone]
+    return Review([], refusals, [], [Section("refusals", str(error).splitlines())], {})
 
 
 def _grouped(changes: list[Change]) -> dict[str, list[PartChanges]]:

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from moorage.core.models import Json
 from moorage.core.problems import printable
 from moorage.report.changes import SIGNS, Change
-from moorage.report.review import Review
+from moorage.report.review import SECTION_TITLES, Review
 
 _VALUE_LIMIT = 200
 
@@ -37,11 +37,11 @@ def detail_lines(change: Change) -> Iterator[str]:
     for path, old, new in fields:
         if isinstance(old, str) and isinstance(new, str) and "\n" in old + new:
             before, after = old.splitlines(), new.splitlines()
-            yield from (f"-     {path}: {_value(line.strip())}" for line in before if line not in after)
-            yield from (f"+     {path}: {_value(line.strip())}" for line in after if line not in before)
+            yield from (f"-     {path}: {shown_value(line.strip())}" for line in before if line not in after)
+            yield from (f"+     {path}: {shown_value(line.strip())}" for line in after if line not in before)
         else:
             yield from (
-                f"{sign}     {path}: {_value(value)}"
+                f"{sign}     {path}: {shown_value(value)}"
                 for sign, value in (("-", old), ("+", new))
                 if value is not None
             )
@@ -55,7 +55,9 @@ def as_data(review: Review) -> Json:
         "summary": review.headline,
         "counts": review.counts,
         "held": review.held,
+        "needsApproval": review.needs_approval,
         "problems": [asdict(problem) for problem in review.refusals],
+        **{key: [] for key in SECTION_TITLES},
         **{section.key: section.lines for section in review.sections},
         "requests": review.requests,
         "changes": [
@@ -77,6 +79,6 @@ def as_data(review: Review) -> Json:
     }
 
 
-def _value(value: object) -> str:
+def shown_value(value: object) -> str:
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= _VALUE_LIMIT else f"{text[:_VALUE_LIMIT]}..."

@@ -1,11 +1,12 @@
 """A repository's files as they were at a git revision."""
 
 import posixpath
+import re
 import subprocess
 from pathlib import Path
 
 from moorage.core.problems import MoorageError, shown
-from moorage.source.files import MemoryFiles
+from moorage.source.files import DiskFiles, Files, MemoryFiles
 
 _SYMLINK_MODE = b"120000"
 _YAML_SUFFIXES = (b".yaml", b".yml", b".json")
@@ -21,10 +22,10 @@ def git(root: Path, *args: str, stdin: bytes = b"") -> bytes:
     return done.stdout
 
 
-def commit_of(root: Path, revision: str) -> str:
+def commit_of(root: Path, revision: str, sort: str = "commit") -> str:
     try:
         return (
-            git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
+            git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{{sort}}}").decode().strip()
         )
     except MoorageError:
         raise MoorageError(
@@ -36,7 +37,7 @@ def commit_of(root: Path, revision: str) -> str:
 def files_at(root: Path, revision: str) -> MemoryFiles:
     """The YAML files below `root`, read in two calls however many there are."""
     entries = []
-    for line in git(root, "ls-tree", "-rz", commit_of(root, revision)).split(b"\0"):
+    for line in git(root, "ls-tree", "-rz", commit_of(root, revision, "tree")).split(b"\0"):
         header, _, path = line.partition(b"\t")
         if path.endswith(_YAML_SUFFIXES) and b" blob " in header:
             mode, _, blob = header.split()
@@ -54,4 +55,28 @@ def files_at(root: Path, revision: str) -> MemoryFiles:
             contents[name] = content
     return MemoryFiles(
         contents | {name: contents[target] for name, target in links.items() if target in contents}
+    )
+
+
+def earlier_versions(root: Path, path: str) -> list[bytes]:
+    """A file's last few committed contents, newest first. Outside a git repository it has none."""
+    try:
+        commits = (
+            git(root, "log", "--max-count=30", "--diff-filter=AM", "--format=%H", "--", path).decode().split()
+        )
+    except MoorageError:
+        return []
+    return [git(root, "show", f"{commit}:./{path}") for commit in commits]
+
+
+def data_at(root: Path, revision: str) -> Files:
+    """A revision's entries, pins and policy, with the working tree's Pulumi files.
+
+    Those choose charts and contexts, which a pull request must not do where there are credentials.
+    """
+    theirs, ours = files_at(root, revision).contents, DiskFiles(root)
+    trusted = {path: ours.read(path) or b"" for path in ours.glob("Pulumi*.yaml")}
+    return MemoryFiles(
+        {path: content for path, content in theirs.items() if not re.fullmatch(r"Pulumi[^/]*", path)}
+        | trusted
     )

@@ -12,6 +12,7 @@ from moorage.core.models import Resources, Spec, not_supported
 from moorage.core.problems import shown
 from moorage.core.scalars import (
     EnvironmentName,
+    Flag,
     Name,
     ObjectName,
     Port,
@@ -109,6 +110,9 @@ class _Identity(Spec):
     type: str
     lang: Name | None = Field(None, description="Its language, such as python, go, java or typescript.")
     repo: Repo | None = Field(None, description="Its GitHub repository, as owner/name.")
+    create_repo: Flag = Field(
+        False, description="The GitHub stack creates `repo`, with starter files for `lang`."
+    )
     provides: list[Text] = Field([], description="The APIs that it provides.")
     consumes: list[Text] = Field([], description="The APIs that it uses; `system/api` for another system's.")
 

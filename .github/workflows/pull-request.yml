@@ -1,0 +1,26 @@
+# Written by `moorage init --update`, which overwrites any edit. Delete this line to keep yours.
+# Runs the pull request's own code, so it has no credentials.
+name: pull request
+on: pull_request
+permissions:
+  contents: read
+  pull-requests: write
+concurrency:
+  group: pull-request-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    steps:
+      # The pull request merged into its base, whose first parent is that base.
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 2
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      - run: moorage check --base HEAD^1 --format github
+      - if: ${{ !cancelled() }}
+        run: moorage comment --base HEAD^1
+        env:
+          GITHUB_TOKEN: ${{ github.token }}

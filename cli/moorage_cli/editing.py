@@ -1,0 +1,139 @@
+"""The commands that edit entries. Each checks its result first, and keeps comments and layout."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from moorage_cli.output import PartArgument, load, say, say_problems
+
+if TYPE_CHECKING:
+    from moorage.edit.entries import Editor
+    from moorage.registry.entry import Entry
+
+app = typer.Typer()
+add = typer.Typer(help="Add a component or a resource to a system.", no_args_is_help=True)
+remove = typer.Typer(help="Remove a component or a resource from a system.", no_args_is_help=True)
+app.add_typer(add, name="add")
+app.add_typer(remove, name="remove")
+
+Names = list[str] | None
+
+
+@app.command()
+def new(
+    system: Annotated[str, typer.Argument(metavar="SYSTEM")],
+    owner: Annotated[str | None, typer.Option(metavar="TEAM", help="Default: team-SYSTEM.")] = None,
+    environments: Annotated[
+        Names, typer.Option("--env", metavar="E", help="In order. Default: all that clusters list.")
+    ] = None,
+) -> None:
+    """Start a system, in systems/SYSTEM.yaml."""
+    from moorage.edit.entries import new_system
+    from moorage.source.files import DiskFiles
+
+    _write(new_system(load(), DiskFiles(Path.cwd()), system, owner or f"team-{system}", environments or ()))
+    say(f"Next: moorage add component {system}/api --repo OWNER/NAME")
+
+
+@add.command("component")
+def add_component(
+    target: PartArgument,
+    type_: Annotated[str, typer.Option("--type", help="service, website, worker or library.")] = "service",
+    repo: Annotated[str | None, typer.Option(metavar="OWNER/NAME")] = None,
+    image: Annotated[str | None, typer.Option(help="With no tag. Default: ghcr.io/<repo>.")] = None,
+    lang: str | None = None,
+    port: int | None = None,
+    expose: Annotated[bool, typer.Option("--expose", help="Give it a public host.")] = False,
+    create_repo: Annotated[
+        bool, typer.Option("--create-repo", help="Have the GitHub stack create the repository.")
+    ] = False,
+    uses: Annotated[Names, typer.Option(metavar="RESOURCE", help="Repeatable.")] = None,
+    calls: Annotated[Names, typer.Option(metavar="COMPONENT", help="Repeatable.")] = None,
+) -> None:
+    """Add a component, which runs in every environment once it has a pin there."""
+    editor, entry, name = _open(target)
+    keys = {
+        "type": type_,
+        "lang": lang,
+        "repo": repo,
+        "createRepo": create_repo,
+        "image": image,
+        "port": port,
+        "expose": expose,
+        "uses": uses,
+        "calls": calls,
+    }
+    editor.add_component(
+        entry, name, {key: value for key, value in keys.items() if value is not None and value is not False}
+    )
+    _write(editor.edits)
+    if type_ != "library":
+        say(f"Next: moorage pin {target} --env {next(iter(entry.spec.environments), 'ENV')} --tag TAG")
+
+
+@add.command("resource")
+def add_resource(
+    target: PartArgument,
+    type_: Annotated[str, typer.Option("--type", help="database, cache or broker.")],
+    used_by: Annotated[Names, typer.Option(metavar="COMPONENT", help="Repeatable.")] = None,
+    version: str | None = None,
+    storage: str | None = None,
+    external: Annotated[bool, typer.Option("--external", help="It lives outside the cluster.")] = False,
+) -> None:
+    """Add a resource, and list it in its users' `uses`."""
+    editor, entry, name = _open(target)
+    keys = {"type": type_, "version": version, "storage": storage, "external": external}
+    editor.add_resource(entry, name, {key: value for key, value in keys.items() if value}, used_by or ())
+    _write(editor.edits)
+
+
+@remove.command("component")
+def remove_component(target: PartArgument) -> None:
+    """Remove a component, with its pins and the APIs that it provides."""
+    editor, entry, name = _open(target)
+    editor.remove_component(entry, name)
+    _write(editor.edits)
+
+
+@remove.command("resource")
+def remove_resource(target: PartArgument) -> None:
+    """Remove a resource, and every `uses` of it. One with data needs its authorisation in policy.yaml first."""
+    editor, entry, name = _open(target)
+    editor.remove_resource(entry, name)
+    _write(editor.edits)
+
+
+@app.command()
+def expire() -> None:
+    """Remove every environment whose `expires` has passed, with its instances and pins."""
+    from moorage.edit.entries import Editor, due_environments
+
+    sources = load()
+    editor, due = Editor(sources), due_environments(sources)
+    # Last first, since removing an entry that is written in place moves those after it.
+    for system, environments in reversed(due.items()):
+        editor.remove_environments(sources.entries[system], environments)
+    _write(editor.edits)
+    say(
+        "\n".join(f"Expired: {system}/{stage}" for system, stages in due.items() for stage in stages)
+        or "No environment is due."
+    )
+
+
+def _open(target: str) -> tuple["Editor", "Entry", str]:
+    from moorage.edit.entries import Editor
+    from moorage.edit.pins import find_entry
+
+    sources, (system, _, name) = load(), target.partition("/")
+    return Editor(sources), find_entry(sources, system), name
+
+
+def _write(edits: Mapping[str, str | None]) -> None:
+    from moorage.edit.write import apply_edits
+    from moorage_ops.scaffold import refresh_codeowners
+
+    say_problems(apply_edits(Path.cwd(), edits))
+    for path, text in {**edits, **refresh_codeowners(Path.cwd())}.items():
+        print(f"{'Removed' if text is None else 'Wrote'} {path}")

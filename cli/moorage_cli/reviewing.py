@@ -1,0 +1,86 @@
+"""The commands that tell a reviewer what a change does."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from moorage.core.problems import MoorageError
+from moorage_cli import deploying
+from moorage_cli.output import PROBLEM, DataOption, ReviewFormat, ReviewFormatOption, load, print_review, say
+
+if TYPE_CHECKING:
+    from moorage.report.review import Review
+
+app = typer.Typer()
+
+BaseOption = Annotated[str, typer.Option(metavar="REF", help="The git revision to compare with.")]
+
+_NOT_POSTED = {
+    "read-only": "The token may not write comments, as is usual for a fork; the preview is in the job summary.",
+    "unavailable": "GitHub is rate-limiting or unavailable, so no comment was written; the preview is in the job summary.",
+}
+
+
+@app.command()
+def diff(
+    base: BaseOption = "HEAD",
+    details: Annotated[bool, typer.Option(help="List each object, and each field that changes.")] = True,
+    output: ReviewFormatOption = ReviewFormat.text,
+) -> None:
+    """Preview the change since a git revision, on every cluster. It needs no credentials."""
+    review = _offline(base)
+    print_review(review, output, details=details)
+    if review.refusals:
+        raise typer.Exit(PROBLEM)
+
+
+@app.command()
+def comment(
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Post the offline preview against this revision.")
+    ] = None,
+    stack: Annotated[
+        str | None, typer.Option("--stack", metavar="STACK", help="Post this stack's live preview.")
+    ] = None,
+    data: DataOption = None,
+    number: Annotated[int | None, typer.Option("--pr", help="Default: the running workflow's.")] = None,
+    author: Annotated[
+        str | None, typer.Option(metavar="LOGIN", help="The token's login, such as my-app[bot].")
+    ] = None,
+) -> None:
+    """Keep a preview as one comment on a pull request, and in the job summary."""
+    from moorage.report.markdown import COMMENT_LIMIT, as_markdown
+    from moorage.report.review import failed_review
+    from moorage.source.git import commit_of
+    from moorage_ops import comments
+
+    if (base is None) == (stack is None) or (data and not stack):
+        raise typer.BadParameter("give either --base, or --stack with --data if you wish")
+    pull = comments.pull_request(number)
+    try:
+        review = deploying.live_review(stack, data) if stack else _offline(str(base))
+    except MoorageError as error:
+        # An earlier, green comment must not outlive a preview that failed.
+        say(str(error))
+        review = failed_review(error)
+    title = f"Live preview of {stack}" if stack else "Moorage"
+    how = "the engine, against the cluster" if stack else "the files alone, for every cluster"
+    footer = f"Commit {pull.commit or commit_of(Path.cwd(), 'HEAD')}, previewed from {how}."
+
+    comments.write_job_summary(as_markdown(review, title=title, footer=footer))
+    text = as_markdown(review, title=title, footer=footer, limit=COMMENT_LIMIT)
+    outcome = comments.keep_comment(
+        pull, comments.marker(stack), text, author=author, is_news=bool(review.changes or review.sections)
+    )
+    print(review.headline)
+    say(_NOT_POSTED.get(outcome, f"Comment on {pull.repository}#{pull.number}: {outcome}."))
+    if review.refusals:
+        raise typer.Exit(PROBLEM)
+
+
+def _offline(base: str) -> "Review":
+    from moorage.guard.history import compare_with
+    from moorage.report.offline import review_comparison
+
+    return review_comparison(compare_with(Path.cwd(), base, load()))

@@ -1,0 +1,118 @@
+"""Keeps one comment on a pull request for each marker."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from github import Auth, Github, GithubException, GithubRetry
+from requests import RequestException
+
+from moorage.core.problems import MoorageError
+
+# Whom comments made with a workflow's GITHUB_TOKEN are by. That token cannot ask for its own name.
+ACTIONS_BOT = "github-actions[bot]"
+
+_LONGEST_WAIT_SECONDS = 120
+
+Outcome = Literal["created", "updated", "unchanged", "not needed", "read-only", "unavailable"]
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    repository: str
+    number: int
+    commit: str | None
+
+
+def pull_request(number: int | None) -> PullRequest:
+    """The one that the running workflow is about, unless `number` names another."""
+    path = os.environ.get("GITHUB_EVENT_PATH")
+    event = (json.loads(Path(path).read_text()) if path else {}).get("pull_request") or {}
+    repository, number = os.environ.get("GITHUB_REPOSITORY"), number or event.get("number")
+    if not (repository and number):
+        raise MoorageError(
+            "no pull request is named; run this in its workflow, or set GITHUB_REPOSITORY and pass --pr"
+        )
+    return PullRequest(repository, number, event["head"]["sha"] if event.get("number") == number else None)
+
+
+def marker(stack: str | None) -> str:
+    return f"<!-- moorage:{f'stack:{stack}' if stack else 'diff'} -->"
+
+
+def write_job_summary(markdown: str) -> None:
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(path).open("a", encoding="utf-8") as summary:
+            summary.write(markdown + "\n")
+
+
+def keep_comment(
+    pull: PullRequest, first_line: str, text: str, *, author: str | None, is_news: bool
+) -> Outcome:
+    """With no news, an earlier comment is rewritten, but none is started."""
+    token = os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")
+    if not token:
+        raise MoorageError("GITHUB_TOKEN is not set; give this step a token that may write pull requests")
+    # A POST that a server error may have half done is not repeated, or there could be two comments.
+    retry = GithubRetry(
+        total=4,
+        status_forcelist=[429],
+        allowed_methods=["GET", "POST", "PATCH"],
+        read=0,
+        max_rate_limit_wait=_LONGEST_WAIT_SECONDS,
+        retry_after_max=_LONGEST_WAIT_SECONDS,
+        backoff_factor=1,
+    )
+    base_url = os.environ.get("GITHUB_API_URL", "https://api.github.com")
+    client = Github(
+        auth=Auth.Token(token),
+        base_url=base_url,
+        per_page=100,
+        retry=retry,
+        lazy=True,
+        seconds_between_requests=0,
+    )
+    body = f"{first_line}\n{text}"
+    try:
+        login = author or _own_login(client)
+        issue = client.get_repo(pull.repository).get_issue(pull.number)
+        # Anyone can paste the marker, so the author must match too.
+        own = next(
+            (
+                one
+                for one in issue.get_comments()
+                if one.body.startswith(first_line) and one.user.login == login
+            ),
+            None,
+        )
+        if own is None:
+            if is_news:
+                issue.create_comment(body)
+            return "created" if is_news else "not needed"
+        if own.body.strip() == body.strip():
+            return "unchanged"
+        own.edit(body)
+    except GithubException as error:
+        if error.status in (403, 429) or error.status >= 500:
+            return (
+                "read-only"
+                if error.status == 403 and "rate limit" not in str(error).lower()
+                else "unavailable"
+            )
+        raise MoorageError(
+            f"GitHub answered {error.status} for {pull.repository}#{pull.number}; check the token and the number"
+        ) from None
+    except RequestException:
+        return "unavailable"
+    return "updated"
+
+
+def _own_login(client: Github) -> str:
+    try:
+        return client.get_user().login
+    except GithubException as error:
+        if error.status == 403 and "rate limit" not in str(error).lower():
+            return ACTIONS_BOT
+        raise

@@ -1,0 +1,115 @@
+"""What was changed by hand since it was applied, and putting it back."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from moorage.config.stacks import Cluster
+from moorage.core.models import Json
+from moorage.core.part import PartId
+from moorage.report.changes import FieldChange
+from moorage.report.drift import drifted_fields, hand_managers
+from moorage.report.render import HIDDEN
+from moorage_stacks.decision import confirm_cluster
+from moorage_stacks.freeze import SECRET_SIGNATURE
+from moorage_stacks.kube import Kube, key_of, stub_of
+from moorage_stacks.state import Stack
+from moorage_stacks.urns import Urn
+
+
+@dataclass(frozen=True)
+class Drift:
+    part: PartId
+    urn: str
+    # With a Secret's values, so neither is ever shown.
+    applied: Json
+    live: Json | None
+    manager: str
+    fields: list[FieldChange]
+
+    @property
+    def subject(self) -> str:
+        place = f"{self.part.system}/{self.part.environment}" if self.part.system else "the cluster"
+        return f"{place}: {self.applied['kind']} {self.applied['metadata']['name']}"
+
+    @property
+    def changed_by(self) -> list[str]:
+        return sorted({entry["manager"] for entry in hand_managers(self.live)}) if self.live else []
+
+
+def find_drift(stack: Stack, cluster: Cluster, systems: Collection[str]) -> tuple[list[Drift], list[str]]:
+    """Also returns the kinds that this identity may not read. State is compared, so undeployed edits are no drift."""
+    state, kube = stack.state(decrypted=True), Kube(cluster.spec.context)
+    confirm_cluster(cluster, state, kube)
+    resources = [
+        one for one in state.objects.values() if not systems or Urn.parse(one["urn"]).system in systems
+    ]
+    forbidden: set[str] = set()
+    live = kube.existing((one["inputs"] for one in resources), forbidden=forbidden)
+    found = []
+    for resource in resources:
+        applied, part = _revealed(resource["inputs"]), Urn.parse(resource["urn"]).part
+        body = live.get(key_of(applied))
+        fields = drifted_fields(applied, body) if body else []
+        if applied["kind"] == "Secret":
+            fields = [_masked(field) for field in fields]
+        if part and applied["kind"] not in forbidden and (fields or body is None):
+            found.append(
+                Drift(
+                    part,
+                    resource["urn"],
+                    applied,
+                    body,
+                    resource["outputs"].get("__fieldManager", ""),
+                    fields,
+                )
+            )
+    return sorted(found, key=lambda drift: drift.subject), sorted(forbidden)
+
+
+def restore(kube: Kube, drift: Drift) -> None:
+    """Applies what state has, by force, and then takes away what people added."""
+    apply = (
+        "apply",
+        "--server-side",
+        "--force-conflicts",
+        "--filename=-",
+        "--output=json",
+        "--show-managed-fields",
+    )
+    live = json.loads(kube.run(*apply, f"--field-manager={drift.manager}", stdin=json.dumps(drift.applied)))
+    stub = json.dumps(stub_of(live))
+    for entry in hand_managers(live):
+        # The server removes the fields that an applier stops sending, so the editor is made one.
+        entries = [
+            {**one, "operation": "Apply"} if one == entry else one
+            for one in live["metadata"]["managedFields"]
+        ]
+        if entry in live["metadata"]["managedFields"] and not entry.get("subresource"):
+            kube.set_managed_fields(live, entries)
+            live = json.loads(kube.run(*apply, f"--field-manager={entry['manager']}", stdin=stub))
+
+
+def without_values(drift: Drift, message: str) -> str:
+    """kubectl's errors can quote what it sent."""
+    return "the server refused it" if drift.applied["kind"] == "Secret" else message
+
+
+def forget(stack: Stack, deleted: list[Drift]) -> None:
+    """Drops them from state, so that the next `up` creates them."""
+    if deleted:
+        stack.pulumi("refresh", "--yes", "--skip-preview", *(f"--target={drift.urn}" for drift in deleted))
+
+
+def _revealed(value: Any) -> Any:
+    if isinstance(value, dict):
+        if SECRET_SIGNATURE in value:
+            return _revealed(json.loads(value["plaintext"]))
+        return {key: _revealed(item) for key, item in value.items()}
+    return [_revealed(item) for item in value] if isinstance(value, list) else value
+
+
+def _masked(field: FieldChange) -> FieldChange:
+    is_value = not field.path.startswith("metadata.labels")
+    return FieldChange(field.path, field.old and HIDDEN, field.new and HIDDEN) if is_value else field

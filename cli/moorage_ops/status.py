@@ -1,0 +1,59 @@
+"""Each part's health, from the live cluster."""
+
+from collections.abc import Collection
+
+from moorage.core import names
+from moorage.core.models import Json
+from moorage.fleet.plan import EnvironmentPlan
+from moorage.guard.verdict import Verdict
+from moorage.report.health import PartStatus, part_status
+from moorage_stacks.kube import Kube, key_of
+
+
+def statuses(
+    verdict: Verdict, stack: str, systems: Collection[str] = (), environment: str | None = None
+) -> list[PartStatus]:
+    kube = Kube(verdict.sources.cluster(stack).spec.context)
+    kube.identity()
+    plans = [
+        plan
+        for name, system in verdict.plan.items()
+        for plan in system.on(stack)
+        if (not systems or name in systems) and environment in (None, plan.name)
+    ]
+    selector = f"{names.CLUSTER}={stack}" + (f",{names.SYSTEM} in ({','.join(systems)})" if systems else "")
+    kinds = {
+        (built.body["apiVersion"], built.kind)
+        for plan in plans
+        for part in plan.parts
+        for built in part.objects()
+    }
+    listed = kube.labelled([*kinds, ("v1", "Pod")], selector)
+    live = {key_of(body): body for bodies in listed.values() for body in bodies}
+    pods: dict[str, list[Json]] = {}
+    for pod in listed.get("Pod", []):
+        pods.setdefault(pod["metadata"]["namespace"], []).append(pod)
+    return [
+        status
+        for plan in plans
+        for status in _environment(plan, listed.keys(), live, pods.get(plan.args.namespace, []))
+    ]
+
+
+def _environment(
+    plan: EnvironmentPlan, readable: Collection[str], live: dict[tuple[str, str, str], Json], pods: list[Json]
+) -> list[PartStatus]:
+    found = [
+        PartStatus(*part.id, health="not deployed", reason="it has no pin") for part in plan.not_deployed
+    ]
+    for part in plan.parts:
+        own = {
+            (kind, name): live.get((kind, plan.args.namespace, name))
+            for kind, name in part.type.claims(part.args)
+            if kind in readable
+        }
+        selector = part.type.selector(part.args).items()
+        found.append(
+            part_status(part, own, [pod for pod in pods if selector <= pod["metadata"]["labels"].items()])
+        )
+    return found

@@ -1,0 +1,84 @@
+"""Writing to the secret store, where it is backed by Kubernetes."""
+
+import base64
+import json
+import re
+from dataclasses import dataclass
+
+from moorage.core.problems import InvalidFiles, MoorageError, errors, remedy, shown
+from moorage.guard.verdict import Verdict
+from moorage.report.changes import dig
+from moorage_stacks.kube import Kube
+
+_OWN_API_SERVER = re.compile(r"(https://)?kubernetes\.default(\.svc.*)?")
+
+
+@dataclass(frozen=True)
+class StoreEntry:
+    kube: Kube
+    namespace: str
+    store: str
+    store_kind: str
+    path: str
+    keys: list[str]
+
+
+def store_entries(verdict: Verdict, system: str, name: str, environment: str) -> list[StoreEntry]:
+    """Of a remote secret or an external resource. An external broker has one for each component."""
+    if system not in verdict.plan:
+        raise InvalidFiles(problem for problem in errors(verdict.problems) if problem.system == system)
+    plan = next(plan for plan in verdict.plan[system].environments if plan.name == environment)
+    remote = {part.id.name: part for part in plan.parts if part.type.store_paths(part.args)}
+    if name not in remote:
+        advice = remedy(name, remote, "declare it with `remote:`")
+        raise MoorageError(
+            f"{system} reads nothing called {shown(name)} from the store in {environment}; {advice}"
+        )
+    kube, entries = Kube(verdict.sources.clusters[plan.cluster].spec.context), {}
+    for spec in (built.body["spec"] for built in remote[name].objects()):
+        path, store = spec["data"][0]["remoteRef"]["key"], spec["secretStoreRef"]
+        keys = [item["remoteRef"]["property"] for item in spec["data"]]
+        entries[path] = StoreEntry(kube, plan.args.namespace, store["name"], store["kind"], path, keys)
+    return list(entries.values())
+
+
+def backing_namespace(entry: StoreEntry) -> str | None:
+    """Where the store keeps its entries as Secrets of this same cluster, if it does."""
+    entry.kube.identity()
+    found = entry.kube.items(
+        f"{entry.store_kind.lower()}s.external-secrets.io",
+        entry.store,
+        f"--namespace={entry.namespace}",
+        "--ignore-not-found",
+    )
+    provider = dig(found[0], "spec", "provider", "kubernetes") if found else None
+    if (
+        provider is None
+        or provider.get("authRef")
+        or not _OWN_API_SERVER.fullmatch(dig(provider, "server", "url") or "kubernetes.default")
+    ):
+        return None
+    return str(provider.get("remoteNamespace", "default"))
+
+
+def write_value(entry: StoreEntry, namespace: str, key: str, value: bytes) -> None:
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?", entry.path):
+        raise MoorageError(
+            f"this store's entries are Secrets, and {shown(entry.path)} cannot name one; change remote.path"
+        )
+    metadata = {"name": entry.path, "namespace": namespace}
+    body = {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": metadata,
+        "data": {key: base64.b64encode(value).decode()},
+    }
+    # Through stdin, so that it is in no command line. A manager for each key leaves the other keys alone.
+    entry.kube.run(
+        "apply",
+        "--server-side",
+        "--force-conflicts",
+        f"--field-manager=moorage-{key[:100]}",
+        "--filename=-",
+        stdin=json.dumps(body),
+    )

@@ -1,0 +1,37 @@
+name: drift
+on:
+  schedule:
+    - cron: "17 5 * * *"
+  workflow_dispatch:
+permissions:
+  contents: read
+
+jobs:
+  stacks:
+    if: vars.MOORAGE_LIVE == 'true'
+    uses: ./.github/workflows/stacks.yml
+
+  drift:
+    needs: stacks
+    strategy:
+      fail-fast: false
+      matrix:
+        stack: ${{ fromJSON(needs.stacks.outputs.names) }}
+    runs-on: ubuntu-latest
+    environment: ${{ matrix.stack }}
+    permissions:
+      contents: read
+      id-token: write
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+        with:
+          live: true
+      - uses: ./.github/actions/credentials
+        with:
+          variables: ${{ toJSON(vars) }}
+      - run: moorage drift "$STACK"
+        env:
+          STACK: ${{ matrix.stack }}

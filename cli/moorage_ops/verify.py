@@ -1,0 +1,110 @@
+"""Whether a system's pinned versions run and answer in one environment."""
+
+import time
+import urllib.error
+import urllib.request
+from dataclasses import dataclass
+from http.client import HTTPException
+from typing import Literal, NamedTuple
+
+from moorage.core import names
+from moorage.core.problems import InvalidFiles, MoorageError, errors
+from moorage.fleet.plan import EnvironmentPlan
+from moorage.guard.verdict import Verdict
+from moorage.report.health import Health, rollout_of
+from moorage.workload.args import WorkloadArgs
+from moorage_stacks.kube import Kube, key_of
+
+Result = Literal["passed", "failed", "not run"]
+
+
+class Check(NamedTuple):
+    subject: str
+    result: Result
+    detail: str
+
+
+@dataclass(frozen=True)
+class Verification:
+    checks: list[Check]
+
+    @property
+    def outcome(self) -> str:
+        results = {check.result for check in self.checks}
+        return "FAILED" if "failed" in results else "VERIFIED" if results == {"passed"} else "NOT VERIFIED"
+
+
+def verify(verdict: Verdict, system: str, environment: str, wait_seconds: int = 0) -> Verification:
+    """A check that fails is tried again for `wait_seconds`."""
+    if system not in verdict.plan:
+        raise InvalidFiles(problem for problem in errors(verdict.problems) if problem.system == system)
+    plan = next(plan for plan in verdict.plan[system].environments if plan.name == environment)
+    template = verdict.sources.entries[system].spec.environments[environment].url
+    kube, deadline = (
+        Kube(verdict.sources.clusters[plan.cluster].spec.context),
+        time.monotonic() + wait_seconds,
+    )
+    while True:
+        verification = Verification([*_rollouts(plan, kube), *_urls(plan, system, template)])
+        if verification.outcome != "FAILED" or time.monotonic() >= deadline:
+            return verification
+        time.sleep(3)
+
+
+def _rollouts(plan: EnvironmentPlan, kube: Kube) -> list[Check]:
+    mains = [part.objects()[0] for part in plan.parts if isinstance(part.args, WorkloadArgs)]
+    if not mains:
+        return [Check("rollout", "not run", "no component has a pin here")]
+    try:
+        live = kube.existing(main.body for main in mains)
+    except MoorageError as error:
+        return [Check("rollout", "not run", f"the cluster cannot be read: {str(error).splitlines()[-1]}")]
+    checks = []
+    for main in mains:
+        body = live.get(key_of(main.body))
+        health = rollout_of(main, body) if body else Health("missing", "it is not in the cluster")
+        if body and health.state == "healthy" and not body["spec"].get("replicas", 1):
+            health = Health("unknown", "it has no replicas, so its version has not run")
+        results: dict[str, Result] = {"healthy": "passed", "unknown": "not run"}
+        checks.append(
+            Check(
+                f"rollout of {main.name}",
+                results.get(health.state, "failed"),
+                health.reason or "all pods run the pinned version",
+            )
+        )
+    return checks
+
+
+def _urls(plan: EnvironmentPlan, system: str, template: str | None) -> list[Check]:
+    if template is None:
+        return [
+            Check(
+                "url", "not run", 'the environment has no url; set one, such as url: "https://{host}/healthz"'
+            )
+        ]
+    serving = [part.args for part in plan.parts if isinstance(part.args, WorkloadArgs) and part.args.port]
+    exposed = [args for args in serving if args.routes]
+    urls = {
+        names.fill(
+            template,
+            host=args.routes[0].hostname if args.routes else "",
+            component=args.name,
+            system=system,
+            env=plan.name,
+        )
+        for args in (exposed if exposed or "{host}" in template else serving)
+    }
+    return [_get(url) for url in sorted(urls)] or [
+        Check("url", "not run", "no deployed component is exposed, so the url has no host")
+    ]
+
+
+def _get(url: str) -> Check:
+    try:
+        with urllib.request.urlopen(url, timeout=10) as response:
+            return Check(url, "passed", f"answered {response.status}")
+    except urllib.error.HTTPError as error:
+        return Check(url, "failed", f"answered {error.code}")
+    except (OSError, HTTPException, ValueError) as error:
+        return Check(url, "failed", f"did not answer: {getattr(error, 'reason', error)}")

@@ -1,0 +1,89 @@
+from collections.abc import Collection
+
+import pulumi
+import pulumi_github as github
+
+from moorage.fleet.repositories import RepositoryArgs
+from moorage_components.objects import child_name
+from moorage_components.part import TYPE_PREFIX
+from moorage_components.starters import starter_files
+
+# The job of the starter's workflow that a pull request must pass.
+_REQUIRED_CHECK = "test"
+
+
+class Repository(pulumi.ComponentResource):
+    """A private GitHub repository with its team, a protected branch and its first files. It is never deleted.
+
+    `seeded` names the files that an earlier run wrote. Given that, no other file is added.
+    """
+
+    token = "Repository"
+
+    def __init__(
+        self,
+        name: str,
+        args: RepositoryArgs,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        seeded: Collection[str] | None = None,
+    ) -> None:
+        super().__init__(TYPE_PREFIX + self.token, name, None, opts)
+        self.name = args.name
+        self.repository = repository(self, name, args.name, description=args.description, archived=False)
+        # Once written, files and the branch's protection stay, whatever becomes of the entry.
+        kept = pulumi.ResourceOptions(parent=self, retain_on_delete=True)
+        # Not retained, so that a team which loses the system loses the repository too.
+        github.TeamRepository(
+            child_name(name, "team"),
+            repository=self.repository.name,
+            team_id=args.team,
+            permission="maintain",
+            opts=pulumi.ResourceOptions(parent=self),
+        )
+        files = starter_files(args.starter, args.name) if args.starter else {}
+        last: pulumi.Resource = self.repository
+        for path in sorted(files if seeded is None else seeded):
+            # One at a time, as each is a commit to the same branch. From then on the file is the team's.
+            written_once = pulumi.ResourceOptions(
+                depends_on=[last], ignore_changes=["content", "commitMessage"]
+            )
+            last = github.RepositoryFile(
+                child_name(name, path),
+                repository=self.repository.name,
+                file=path,
+                content=files.get(path, ""),
+                commit_message=f"Add {path} [skip ci]",
+                overwrite_on_create=False,
+                opts=kept.merge(written_once),
+            )
+        # Last, since a protected branch refuses those commits.
+        github.BranchProtection(
+            child_name(name, "main"),
+            repository_id=self.repository.node_id,
+            pattern="main",
+            allows_deletions=False,
+            allows_force_pushes=False,
+            required_pull_request_reviews=[
+                {"required_approving_review_count": 1, "dismiss_stale_reviews": True}
+            ],
+            required_status_checks=[{"contexts": [_REQUIRED_CHECK]}] if args.starter else None,
+            opts=kept.merge(pulumi.ResourceOptions(depends_on=[last])),
+        )
+        self.register_outputs({})
+
+
+def repository(
+    parent: pulumi.Resource, resource_name: str, name: str, *, description: str, archived: bool
+) -> github.Repository:
+    return github.Repository(
+        resource_name,
+        name=name,
+        description=description,
+        visibility="private",
+        auto_init=True,
+        delete_branch_on_merge=True,
+        archived=archived,
+        archive_on_destroy=True,
+        opts=pulumi.ResourceOptions(parent=parent, protect=True),
+    )

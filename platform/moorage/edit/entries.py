@@ -1,0 +1,166 @@
+"""Adding to and removing from the registry."""
+
+from collections.abc import Sequence
+
+from moorage.config.pins import pins_file
+from moorage.core import names
+from moorage.core.models import Json
+from moorage.core.problems import MoorageError, remedy, shown
+from moorage.edit.lines import YamlText, inline
+from moorage.edit.write import Edits
+from moorage.fleet.sources import Sources
+from moorage.registry.entry import Entry
+from moorage.registry.load import REGISTRY_FILE
+from moorage.source.document import Document
+from moorage.source.files import Files, MemoryFiles
+from moorage.source.parse import Path
+
+
+class Editor:
+    """Gathers edits to several files."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._texts: dict[str, YamlText] = {}
+        self._removed: set[str] = set()
+
+    @property
+    def edits(self) -> Edits:
+        return {path: str(text) for path, text in self._texts.items()} | dict.fromkeys(self._removed)
+
+    def add_component(self, entry: Entry, name: str, keys: Json) -> None:
+        self._refuse_taken(entry, "components", name)
+        everywhere = (
+            {}
+            if keys["type"] == "library"
+            else {"instances": {stage: {} for stage in entry.spec.environments}}
+        )
+        self._set(entry, ("components", name), keys | everywhere)
+
+    def add_resource(self, entry: Entry, name: str, keys: Json, users: Sequence[str]) -> None:
+        self._refuse_taken(entry, "resources", name)
+        self._set(entry, ("resources", name), keys)
+        for user in users:
+            if user not in entry.components:
+                raise MoorageError(
+                    f"{entry.name} has no component {shown(user)}; {remedy(user, entry.components)}"
+                )
+            self._text(entry.where.document).append((*entry.where.base, "components", user, "uses"), name)
+
+    def remove_component(self, entry: Entry, name: str) -> None:
+        """With its pins, the APIs that it provides, and the places that use it as a library."""
+        component = entry.components.get(name) or entry.libraries.get(name)
+        if component is None:
+            advice = remedy(name, [*entry.components, *entry.libraries])
+            raise MoorageError(f"{entry.name} has no component {shown(name)}; {advice}")
+        self._unuse(entry, name)
+        for api in component.provides:
+            self._remove(entry, ("apis", api))
+        self._remove(entry, ("components", name))
+        for environment in entry.spec.environments:
+            pins = self._sources.pins[entry.name, environment]
+            if pins.by_component.keys() == {name}:
+                self._removed.add(pins.where.document.file)
+            elif name in pins.by_component:
+                self._text(pins.where.document).remove((name,))
+
+    def remove_resource(self, entry: Entry, name: str) -> None:
+        if name not in entry.resources:
+            raise MoorageError(f"{entry.name} has no resource {shown(name)}; {remedy(name, entry.resources)}")
+        if carried := [api for api in entry.spec.apis if entry.broker_of(api) == name]:
+            raise MoorageError(
+                f"the broker {name} carries {', '.join(carried)}; remove those APIs first, or give them another"
+            )
+        self._unuse(entry, name)
+        self._remove(entry, ("resources", name))
+
+    def remove_environments(self, entry: Entry, environments: Sequence[str]) -> None:
+        if set(environments) == entry.spec.environments.keys():
+            self._remove_system(entry)
+        else:
+            for environment in environments:
+                self._remove_environment(entry, environment)
+        self._removed |= {
+            pins_file(entry.name, one)
+            for one in environments
+            if self._sources.pins[entry.name, one].where.document.exists
+        }
+
+    def _remove_environment(self, entry: Entry, environment: str) -> None:
+        for name, component in entry.components.items():
+            if component.instances is None and environment in entry.instances(component):
+                # With no instances it would move on to whichever environment becomes the first.
+                self._set(entry, ("components", name, "instances"), {})
+            elif environment in entry.instances(component):
+                self._remove(entry, ("components", name, "instances", environment))
+        for name, resource in entry.resources.items():
+            if environment in resource.instances:
+                self._remove(entry, ("resources", name, "instances", environment))
+        self._remove(entry, ("environments", environment))
+
+    def _remove_system(self, entry: Entry) -> None:
+        registry, file = self._sources.registry.where.document, entry.where.document.file
+        text = self._text(registry)
+        if file != REGISTRY_FILE:
+            self._removed.add(file)
+        for index, item in enumerate(text.get(("systems",))):
+            if item == file or (
+                file == REGISTRY_FILE and isinstance(item, dict) and item.get("system") == entry.name
+            ):
+                text.remove(("systems", index))
+                return
+
+    def _unuse(self, entry: Entry, name: str) -> None:
+        text = self._text(entry.where.document)
+        for user in entry.components:
+            path = (*entry.where.base, "components", user, "uses")
+            uses = text.get(path) or []
+            if uses == [name]:
+                text.remove(path)
+            elif name in uses:
+                text.remove((*path, uses.index(name)))
+
+    @staticmethod
+    def _refuse_taken(entry: Entry, section: str, name: str) -> None:
+        if name in (entry.spec.components if section == "components" else entry.spec.resources):
+            raise MoorageError(f"{entry.name} already has {shown(name)} under {section}; choose another name")
+
+    def _text(self, document: Document) -> YamlText:
+        return self._texts.setdefault(document.file, YamlText(document))
+
+    def _set(self, entry: Entry, path: Path, value: object) -> None:
+        self._text(entry.where.document).set((*entry.where.base, *path), value)
+
+    def _remove(self, entry: Entry, path: Path) -> None:
+        self._text(entry.where.document).remove((*entry.where.base, *path))
+
+
+def new_system(sources: Sources, files: Files, name: str, owner: str, environments: Sequence[str]) -> Edits:
+    """With no `environments` it gets all that the clusters list, dev tier first."""
+    path = f"systems/{name}.yaml"
+    if not names.DNS_LABEL.fullmatch(name):
+        raise MoorageError(f"{shown(name)} is not a valid name; use lower-case letters, digits and inner '-'")
+    if any(where.system == name for where in sources.registry.listed) or files.read(path) is not None:
+        raise MoorageError(f"there already is a system {shown(name)}, or a file {path}; choose another name")
+    by_tier = sorted(sources.clusters.values(), key=lambda cluster: cluster.spec.tier != "dev")
+    stages = environments or [stage for cluster in by_tier for stage in cluster.spec.environments]
+    text = (
+        "# yaml-language-server: $schema=../schemas/registry.json\n"
+        f"system: {inline(name)}\nowner: {inline(owner)}\n"
+        f"environments: {inline({stage: {} for stage in stages})}\n"
+    )
+    registry = YamlText(sources.registry.where.document)
+    patterns = [item for item in registry.get(("systems",)) or [] if isinstance(item, str)]
+    if any(MemoryFiles({path: b""}).glob(pattern) for pattern in patterns):
+        return {path: text}
+    registry.append(("systems",), path)
+    return {path: text, REGISTRY_FILE: str(registry)}
+
+
+def due_environments(sources: Sources) -> dict[str, list[str]]:
+    """By system."""
+    due = {
+        name: [stage for stage, spec in entry.spec.environments.items() if spec.is_due(sources.today)]
+        for name, entry in sources.entries.items()
+    }
+    return {name: stages for name, stages in due.items() if stages}

@@ -1,0 +1,67 @@
+"""Moving a version one environment on."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from moorage.config.pins import Pin, load_pins, pins_file
+from moorage.core.problems import MoorageError
+from moorage.fleet.promotion import promotion_rule
+from moorage.fleet.sources import Sources
+from moorage.registry.entry import Entry
+from moorage.source.files import MemoryFiles
+from moorage.source.git import earlier_versions
+
+
+class Promotion(NamedTuple):
+    system: str
+    component: str
+    source: str
+    target: str
+    pin: Pin
+
+    def __str__(self) -> str:
+        return f"{self.system}/{self.component} {self.pin.tag} from {self.source} to {self.target}"
+
+
+def promotion(sources: Sources, entry: Entry, component: str, target: str) -> Promotion:
+    """The version can only come from the environment before, so none is ever skipped."""
+    name, source = f"{entry.name}/{component}", entry.environment_before(component, target)
+    if source is None:
+        raise MoorageError(
+            f"{target} is the first environment of {name}; run `moorage pin {name} --env {target} --tag TAG`"
+        )
+    pin = sources.pins[entry.name, source].by_component.get(component)
+    if pin is None:
+        first_step = (
+            f"promote {name} --to {source}"
+            if entry.environment_before(component, source)
+            else f"pin {name} --env {source} --tag TAG"
+        )
+        raise MoorageError(
+            f"{name} has no version in {source}, which cannot be skipped; run `moorage {first_step}` first"
+        )
+    return Promotion(entry.name, component, source, target, pin)
+
+
+def waiting_promotions(sources: Sources, entry: Entry, source: str) -> Iterator[Promotion]:
+    """Those that `after-<source>-smoke` asks for, and that are not made yet."""
+    pinned = sources.pins[entry.name, source].by_component
+    for target in entry.spec.environments:
+        present = sources.pins[entry.name, target].by_component
+        for component in entry.running_in(target).keys() & entry.running_in(source).keys() & pinned.keys():
+            if (
+                promotion_rule(entry, target, component) == f"after-{source}-smoke"
+                and present.get(component) != pinned[component]
+            ):
+                yield Promotion(entry.name, component, source, target, pinned[component])
+
+
+def was_rolled_back(root: Path, step: Promotion) -> bool:
+    """The target had this version and someone took it away, which the workflow must not undo."""
+    path = pins_file(step.system, step.target)
+    pasts = (
+        load_pins(MemoryFiles({path: content}), step.system, step.target, [])
+        for content in earlier_versions(root, path)
+    )
+    return any(past.by_component.get(step.component) == step.pin for past in pasts)

@@ -1,0 +1,140 @@
+"""A part's health, read from its live objects' own status. What they do not say is unknown."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from moorage.core.models import Json
+from moorage.core.objects import Object
+from moorage.core.part import Part
+from moorage.report.changes import dig
+from moorage.report.words import first_container, version_of
+
+State = Literal["healthy", "unknown", "progressing", "missing", "failing"]
+_WORST_LAST: tuple[State, ...] = ("healthy", "unknown", "progressing", "missing", "failing")
+_STARTING = ("ContainerCreating", "PodInitializing")
+
+
+class Health(NamedTuple):
+    state: State
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class PartStatus:
+    system: str
+    environment: str
+    type: str
+    name: str
+    pinned: str | None = None
+    running: tuple[str, ...] = ()
+    ready: int | None = None
+    replicas: int | None = None
+    health: str = "unknown"
+    reason: str = ""
+
+
+def part_status(part: Part, live: Mapping[tuple[str, str], Json | None], pods: list[Json]) -> PartStatus:
+    """`live` has, by kind and name, the objects whose kind could be read: None for one that is not there."""
+    objects = part.objects()
+    # Few may read Secrets, so one counts only where it is all that the part is, or could be read.
+    objects = [
+        built
+        for built in objects
+        if built.kind != "Secret" or len(objects) == 1 or (built.kind, built.name) in live
+    ]
+    healths = [_object_health(built, live) for built in objects]
+    pods = [
+        pod
+        for pod in pods
+        if not pod["metadata"].get("deletionTimestamp") and dig(pod, "status", "phase") != "Succeeded"
+    ]
+    worst = max([*_pod_faults(pods), *healths], key=lambda health: _WORST_LAST.index(health.state))
+    status = PartStatus(*part.id, health=worst.state, reason=worst.reason)
+    footprint = part.type.footprint(part.args)
+    if footprint is None:
+        return status
+    started = (pod for pod in pods if dig(pod, "status", "phase") == "Running")
+    return replace(
+        status,
+        pinned=version_of(footprint.image),
+        running=tuple(sorted({version_of(pod["spec"]["containers"][0]["image"]) for pod in started})),
+        ready=sum(_condition(pod, "Ready").get("status") == "True" for pod in pods),
+        replicas=footprint.replicas,
+    )
+
+
+def _object_health(built: Object, live: Mapping[tuple[str, str], Json | None]) -> Health:
+    if (built.kind, built.name) not in live:
+        return Health("unknown", f"{built.key} cannot be read with this identity")
+    body = live[built.kind, built.name]
+    if body is None:
+        return Health("missing", f"{built.key} is not in the cluster")
+    if built.kind in ("Deployment", "StatefulSet"):
+        return rollout_of(built, body)
+    if built.kind == "HTTPRoute":
+        parents = dig(body, "status", "parents") or [{}]
+        conditions = [
+            _condition({"status": parent}, name)
+            for parent in parents
+            for name in ("Accepted", "ResolvedRefs")
+        ]
+        return next(
+            (health for one in conditions if (health := _reported(built, body, one)).state != "healthy"),
+            Health("healthy"),
+        )
+    return (
+        _reported(built, body, _condition(body, built.ready_when)) if built.ready_when else Health("healthy")
+    )
+
+
+def _reported(built: Object, body: Json, condition: Json) -> Health:
+    seen = condition.get("observedGeneration") or dig(body, "status", "observedGeneration")
+    if condition.get("status") not in ("True", "False"):
+        return Health("unknown", f"no controller has reported on {built.key}")
+    if seen is not None and seen < body["metadata"].get("generation", 0):
+        return Health("unknown", f"the status of {built.key} is of an earlier version of it")
+    if condition["status"] == "True":
+        return Health("healthy")
+    phase = dig(body, "status", "phase")
+    return Health("failing", f"{built.key}: {phase or condition.get('message') or condition.get('reason')}")
+
+
+def rollout_of(built: Object, body: Json) -> Health:
+    status, wanted = body.get("status", {}), body["spec"].get("replicas", 1)
+    if first_container(body).get("image") != first_container(built.body)["image"]:
+        return Health("progressing", "the pinned version is not deployed yet")
+    if status.get("observedGeneration", 0) < body["metadata"].get("generation", 0):
+        return Health("unknown", f"no controller has reported on {built.key}")
+    for name, bad in (("ReplicaFailure", "True"), ("Progressing", "False")):
+        if (condition := _condition(body, name)).get("status") == bad:
+            return Health("failing", str(condition.get("message") or condition.get("reason")))
+    if all(status.get(key, 0) == wanted for key in ("replicas", "updatedReplicas", "readyReplicas")):
+        return Health("healthy")
+    return Health(
+        "progressing",
+        f"{status.get('readyReplicas', 0)} of {wanted} pods are ready, and {status.get('updatedReplicas', 0)} up to date",
+    )
+
+
+def _pod_faults(pods: list[Json]) -> Iterator[Health]:
+    for pod in pods:
+        name, status = pod["metadata"]["name"], pod.get("status", {})
+        if (scheduled := _condition(pod, "PodScheduled")).get("status") == "False":
+            yield Health("failing", f"pod {name} cannot be scheduled: {scheduled.get('message')}")
+        for container in (*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])):
+            waiting, last = dig(container, "state", "waiting"), dig(container, "lastState", "terminated")
+            if waiting and waiting.get("reason") not in _STARTING:
+                cause = (
+                    f"last exit {last.get('exitCode')}, {last.get('reason')}"
+                    if last
+                    else waiting.get("message", "")
+                )
+                yield Health("failing", f"pod {name}: {waiting.get('reason')} ({cause})")
+            elif dig(container, "state", "running") and not container.get("ready"):
+                yield Health("progressing", f"pod {name} runs, but does not pass its readiness probe")
+
+
+def _condition(body: Json, name: str) -> Json:
+    conditions: list[Json] = dig(body, "status", "conditions") or []
+    return next((condition for condition in conditions if condition.get("type") == name), {})

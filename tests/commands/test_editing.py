@@ -1,0 +1,132 @@
+import pytest
+
+from support.fleets import dump, service, system, with_resource
+
+DIGEST = "sha256:" + "1" * 64
+IN_PLACE = """\
+systems:
+  # Ours.
+  - system: shop
+    owner: team-shop   # since spring
+    environments: {dev: {}}
+    components:
+      # The front door.
+      api: {type: service, image: ghcr.io/acme/app}
+
+  - system: other
+    owner: team-other
+    environments: {dev: {}}
+"""
+
+
+def test_a_system_is_built_up_and_taken_apart_by_commands(repository):
+    repository.declare(system("other"))
+    repository.moorage("new", "notes")
+    repository.moorage(
+        "add", "component", "notes/api", "--repo", "acme/notes-api", "--lang", "go", "--expose"
+    )
+    repository.moorage("add", "resource", "notes/hot", "--type", "cache", "--used-by", "api")
+    repository.moorage("pin", "notes/api", "--env", "dev", "--tag", "1.0.0")
+    assert repository.read("systems/notes.yaml").splitlines()[1:] == [
+        "system: notes",
+        "owner: team-notes",
+        "environments: {dev: {}, staging: {}, prod: {}}",
+        "components:",
+        "  api:",
+        "    type: service",
+        "    lang: go",
+        "    repo: acme/notes-api",
+        "    expose: true",
+        "    instances: {dev: {}, staging: {}, prod: {}}",
+        "    uses: [hot]",
+        "resources:",
+        "  hot: {type: cache}",
+    ]
+    assert "REDIS_URL" in repository.moorage("render", "dev", "--system", "notes").out
+    repository.moorage("remove", "resource", "notes/hot")
+    repository.moorage("remove", "component", "notes/api")
+    assert not (repository.root / "pins/notes/dev.yaml").exists()
+    assert repository.moorage("check").out == ""
+
+
+def test_edits_of_an_entry_in_place_keep_every_comment(repository):
+    repository.declare(files={"registry.yaml": IN_PLACE})
+    repository.moorage("add", "resource", "shop/hot", "--type", "cache", "--used-by", "api")
+    assert repository.read("registry.yaml") == IN_PLACE.replace(
+        "acme/app}\n", "acme/app, uses: [hot]}\n    resources:\n      hot: {type: cache}\n"
+    )
+    repository.moorage("remove", "resource", "shop/hot")
+    repository.moorage("new", "third")
+    assert (
+        repository.read("registry.yaml")
+        == IN_PLACE.replace("acme/app}\n", "acme/app}\n    resources: {}\n") + "  - systems/third.yaml\n"
+    )
+    assert "environments: {dev: {}, staging: {}, prod: {}}" in repository.read("systems/third.yaml")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("new shop", "there already is a system 'shop'"),
+        ("new ../up", "is not a valid name"),
+        ("new fresh --env qa", "no cluster hosts the environment 'qa'"),
+        ("add component shop/api --image x", "already has 'api'"),
+        ("add component shop/web2", "there is no image to run"),
+        ("add component shop/web2 --image nginx:1", "versions live in pins"),
+        ("add resource shop/hot --type redis", "write cache"),
+        ("add resource shop/hot --type cache --used-by apii", "did you mean 'api'?"),
+        ("remove component shop/api", "unknown component 'api'"),
+        ("remove resource shop/db", "first deploy `deletions:"),
+    ],
+)
+def test_an_edit_that_would_be_refused_changes_nothing(repository, command, message):
+    repository.declare(
+        system(
+            components={"api": service(uses=["db"]), "web": service(calls=["api"])},
+            resources={"db": {"type": "database"}},
+        )
+    )
+    before = repository.snapshot()
+    assert message in repository.moorage(*command.split(), code=1).err
+    assert repository.snapshot() == before
+
+
+def test_expire_removes_what_is_due_and_nothing_else(repository):
+    def preview(date):
+        return {"cluster": "dev", "expires": date}
+
+    stages = {"dev": {}, "old": preview("2020-01-01"), "young": preview("2999-01-01")}
+    whole = with_resource({"type": "database"}, "demo", environments={"old": preview("2020-01-01")})
+    repository.declare(
+        with_resource({"type": "database", "instances": {"old": {"storage": "2Gi"}}}, environments=stages),
+        whole,
+    )
+    assert repository.moorage("check").out.count("run `moorage expire`") == 2
+    repository.moorage("expire")
+    del stages["old"]
+    assert repository.read("systems/0.yaml") == dump(
+        with_resource({"type": "database", "instances": {}}, environments=stages)
+    )
+    assert sorted(path for path in repository.snapshot() if path.startswith(("pins", "systems"))) == [
+        "pins/shop/dev.yaml",
+        "pins/shop/young.yaml",
+        "systems/0.yaml",
+    ]
+    assert "No environment is due" in repository.moorage("expire").err
+
+
+def test_promote_moves_the_exact_digest_one_environment_on(repository):
+    repository.declare(system(environments=["dev", "staging", "prod"]), pinned=False)
+    repository.moorage("pin", "shop/api", "--env", "dev", "--tag", "2.0.0", "--digest", DIGEST)
+    assert (
+        "run `moorage promote shop/api --to staging` first"
+        in repository.moorage("promote", "shop/api", "--to", "prod", code=1).err
+    )
+    assert "is the first environment" in repository.moorage("promote", "shop/api", "--to", "dev", code=1).err
+    assert repository.moorage("promote", "shop/api", "--to", "staging").err == ""
+
+    repository.moorage("pin", "shop/api", "--env", "dev", "--tag", "3.0.0")
+    repository.moorage("promote", "shop/api", "--to", "prod")
+    assert repository.read("pins/shop/prod.yaml") == f'api: {{tag: 2.0.0, digest: "{DIGEST}"}}\n'
+    assert "has no digest" in repository.moorage("promote", "shop/api", "--to", "staging").err
+    assert repository.read("pins/shop/staging.yaml") == "api: {tag: 3.0.0}\n"

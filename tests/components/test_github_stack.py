@@ -1,0 +1,125 @@
+"""Under mocks only: the GitHub provider has not run."""
+
+import pytest
+
+from moorage.core.problems import InvalidFiles
+from moorage_stacks.github import decide_repositories, register_repositories
+from moorage_stacks.state import State
+from support.fleets import judged, refusal, service, system
+from support.mocks import deploy, urn_of
+
+CONFIG = {
+    "Pulumi.github.yaml": {"config": {"github:owner": "acme", "moorage:github": {"fleetRepository": "fleet"}}}
+}
+REPOSITORY, FILE = "github:index/repository:Repository", "github:index/repositoryFile:RepositoryFile"
+
+
+def entry(name="shop", **keys):
+    return system(
+        name,
+        {"api": {"type": "service", "lang": "go", "repo": f"acme/{name}-api", "createRepo": True, **keys}},
+    )
+
+
+class Run:
+    def __init__(self, *entries, after=None):
+        decision = decide_repositories(
+            judged(*entries, files=CONFIG).sources, after.state if after else State({})
+        )
+        self.held = decision.held
+        self.inputs, self.options = deploy(lambda: register_repositories(decision))
+
+    def of_type(self, suffix):
+        return {
+            name: inputs
+            for (type_, name), inputs in self.inputs.items()
+            if type_.startswith("github:") and type_.endswith(suffix)
+        }
+
+    @property
+    def state(self):
+        def urn(key):
+            return f"urn:pulumi:github::fleet::{urn_of(key, self.options)}"
+
+        resources = [
+            {
+                "urn": urn(key),
+                "type": key[0],
+                "inputs": self.inputs[key],
+                "protect": options.protect,
+                **(
+                    {"parent": urn((options.parent._type, options.parent._name))}
+                    if key[0].startswith("github:")
+                    else {}
+                ),
+            }
+            for key, options in self.options.items()
+            if key in self.inputs
+        ]
+        return State({"deployment": {"resources": resources}})
+
+
+def test_an_opted_in_component_gets_a_private_repository_its_team_and_a_protected_branch():
+    run = Run(entry(), system("other", {"api": service(repo="acme/other")}))
+    (repository,) = run.of_type(":Repository").values()
+    assert (repository["name"], repository["visibility"], repository["archiveOnDestroy"]) == (
+        "shop-api",
+        "private",
+        True,
+    )
+    assert run.options[REPOSITORY, "shop/shop-api"].protect
+    assert [team["teamId"] for team in run.of_type(":TeamRepository").values()] == ["team-shop"]
+    files = {inputs["file"]: inputs["content"] for inputs in run.of_type(":RepositoryFile").values()}
+    assert {"main.go", "main_test.go", "Dockerfile"} <= files.keys() and 'TARGET: "shop/api"' in files[
+        ".github/workflows/build.yml"
+    ]
+    for key, options in run.options.items():
+        if key[0] == FILE:
+            assert options.retain_on_delete and "content" in options.ignore_changes
+        elif key[0].endswith(":BranchProtection"):
+            assert [one._name for one in options.depends_on] == [f"shop/shop-api/{max(files)}"]
+
+
+def test_files_are_written_once_even_if_the_language_changes():
+    first = Run(entry())
+    assert (
+        Run(entry(lang="python"), after=first).of_type(":RepositoryFile").keys()
+        == first.of_type(":RepositoryFile").keys()
+    )
+
+
+def test_a_removed_repository_is_archived_and_nothing_is_deleted():
+    first = Run(entry(), system("other"))
+    removed = Run(system("other"), after=first)
+    assert removed.inputs.keys() == first.inputs.keys()
+    assert removed.of_type(":Repository")["shop/shop-api"] == first.of_type(":Repository")[
+        "shop/shop-api"
+    ] | {"archived": True}
+
+
+@pytest.mark.parametrize("broken", [entry() | {"ownr": "x"}, "}{"])
+def test_a_held_systems_repository_stays_as_it_is(broken):
+    first = Run(entry())
+    assert Run(broken, after=first).inputs == first.inputs
+
+
+def test_the_incumbent_keeps_its_repository_and_many_are_not_archived_at_once():
+    first = Run(entry())
+    assert Run(entry("new", repo="acme/Shop-API"), entry(), after=first).held == {"new"}
+    three = Run(*(entry(name) for name in "abc"))
+    Run(entry("a"), after=three)
+    with pytest.raises(InvalidFiles, match="archive the repositories of more than 2 systems"):
+        Run(system("other"), after=three)
+
+
+@pytest.mark.parametrize(
+    ("keys", "files", "message"),
+    [
+        ({"repo": "evil/api"}, CONFIG, "is not in the fleet's organisation"),
+        ({"repo": "acme/fleet"}, CONFIG, "is the fleet's own repository"),
+        ({"lang": "pyton"}, CONFIG, "did you mean 'python'?"),
+        ({}, {}, "there is no Pulumi.github.yaml"),
+    ],
+)
+def test_what_cannot_be_created(keys, files, message):
+    assert message in refusal(entry(**keys), files=files)
