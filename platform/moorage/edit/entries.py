@@ -30,12 +30,9 @@ class Editor:
 
     def add_component(self, entry: Entry, name: str, keys: Json) -> None:
         self._refuse_taken(entry, "components", name)
-        everywhere = (
-            {}
-            if keys["type"] == "library"
-            else {"instances": {stage: {} for stage in entry.spec.environments}}
-        )
-        self._set(entry, ("components", name), keys | everywhere)
+        if keys["type"] != "library":
+            keys = {**keys, "instances": {stage: {} for stage in entry.spec.environments}}
+        self._set(entry, ("components", name), keys)
 
     def add_resource(self, entry: Entry, name: str, keys: Json, users: Sequence[str]) -> None:
         self._refuse_taken(entry, "resources", name)

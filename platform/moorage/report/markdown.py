@@ -13,11 +13,13 @@ COMMENT_LIMIT = 60_000
 SUMMARY_LIMIT = 1_000_000
 
 _ICONS = {"refused": "⛔", "deletes data": "🛑", "deletes objects": "⚠️", "safe": "✅", "no changes": "✅"}
+_SECTION_ICONS = {"dataDeletions": "🛑", "refusals": "⛔", "secretKeys": "🔑"}
 _LINE_LIMIT = 1500
 _CUT_NOTE_SIZE = 60
 # Each of these would be linked by GitHub, even when escaped.
 _LINKABLE = re.compile(
-    r"(?<=@)|(?<=#)(?=\d)|(?<=:)(?=//)|(?<=www)(?=\.)|(?<=GH)(?=-\d)|(?<=:)(?=[a-z0-9_+-]+:)", re.IGNORECASE
+    r"(?<=@)|(?<=#)(?=\d)|(?<=:)(?=//)|(?<=www)(?=\.)|(?<=GH)(?=-\d)|(?<=:)(?=[a-z][a-z0-9_+-]*:)",
+    re.IGNORECASE,
 )
 
 
@@ -76,7 +78,19 @@ def as_markdown(
         else ""
     )
     return "\n".join(
-        filter(None, [head, *sections, groups, requests, details, cut, footer and f"<sub>{footer}</sub>\n"])
+        filter(
+            None,
+            [
+                head,
+                *sections,
+                "---\n" if sections and groups else "",
+                groups,
+                requests,
+                details,
+                cut,
+                footer and f"<sub>{footer}</sub>\n",
+            ],
+        )
     )
 
 
@@ -93,7 +107,7 @@ def _section(section: Section, budget: _Budget, *, is_last_danger: bool) -> str:
     budget.has_cut |= own.has_cut
     if len(lines) < len(section.lines):
         lines.append(f"- _and {len(section.lines) - len(lines)} more_")
-    return "\n".join([f"**{section.title}**\n", *lines, ""])
+    return "\n".join([f"#### {_SECTION_ICONS.get(section.key, '⚠️')} {section.title}\n", *lines, ""])
 
 
 def _groups(review: Review, budget: _Budget) -> str:

@@ -87,7 +87,12 @@ class Review:
         counts = ", ".join(f"{count} to {operation}" for operation, count in self.counts.items() if count)
         if self.refusals:
             held = f"{counted(len(self.held), 'system')} held" if self.held else "nothing can be deployed"
-            return f"Refused: {held}." + (f" Elsewhere, {counts}." if counts else "")
+            loss = (
+                "data is deleted: "
+                if any(section.key == "dataDeletions" for section in self.sections)
+                else ""
+            )
+            return f"Refused: {held}." + (f" Elsewhere, {loss}{counts}." if counts else "")
         openings = {
             "deletes data": "Deletes data",
             "deletes objects": "Removes objects, but no data",
