@@ -19,6 +19,7 @@ jobs:
     outputs:
       commit: ${{ steps.checkout.outputs.commit }}
       approval: ${{ steps.preview.outputs.approval }}
+      attempt: ${{ github.run_attempt }}
     steps:
       # The newest main, so that a run which is late or started again cannot bring back an older fleet.
       - uses: actions/checkout@v7
@@ -44,6 +45,8 @@ jobs:
     runs-on: ubuntu-latest
     environment: ${{ needs.plan.outputs.approval == 'false' && inputs.stack || format('{0}-approval', inputs.stack) }}
     steps:
+      - if: needs.plan.outputs.attempt != github.run_attempt
+        run: echo "::error::This would apply an old plan; choose 'Re-run all jobs'." && exit 1
       - uses: actions/checkout@v7
         with:
           ref: ${{ needs.plan.outputs.commit }}
@@ -90,5 +93,7 @@ jobs:
           git config user.name "$BOT"
           git config user.email "$BOT@users.noreply.github.com"
           git commit --message "Promote what is verified on $STACK" --message "$promoted"
-          git pull --rebase origin main
-          git push origin HEAD:main
+          for _ in 1 2 3; do
+            git pull --rebase origin main && git push origin HEAD:main && exit 0
+          done
+          exit 1

@@ -80,9 +80,7 @@ def up(
     review = previewed.review()
     print_review(review, ReviewFormat.text, details=details)
     if unattended and review.needs_approval:
-        raise MoorageError(
-            "this changes an environment that needs a person's approval, so nothing was applied"
-        )
+        raise MoorageError("this changes an environment that needs a person's approval, so nothing was applied")
     if previewed.changes:
         confirm(f"Apply this to {stack}?", yes=yes)
     finish(previewed, apply(deployment, previewed))
@@ -95,9 +93,12 @@ def live_review(stack: str, data: str | None, systems: list[str] | None = None) 
     from moorage.source.git import data_at
 
     deployment = open_deployment(stack)
-    if data:
-        deployment = replace(deployment, sources=load_sources(data_at(Path.cwd(), data)))
-    return run_preview(deployment, intent_for(systems)).review()
+    if not data:
+        return run_preview(deployment, intent_for(systems)).review()
+    files, ignored = data_at(Path.cwd(), data)
+    previewed = run_preview(replace(deployment, sources=load_sources(files)), intent_for(systems))
+    notes = [f"The change to {path} is not in this preview; the offline one has it." for path in ignored]
+    return previewed.review(before=deployment.sources).with_warnings(notes)
 
 
 def _repair(deployment: "Deployment", systems: list[str] | None, *, yes: bool) -> bool:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from moorage_cli.output import PartArgument, load, say, say_problems
+from moorage.core.problems import MoorageError
+from moorage_cli.output import PROBLEM, PartArgument, load, say, say_problems
 
 if TYPE_CHECKING:
     from moorage.edit.entries import Editor
@@ -110,16 +111,22 @@ def expire() -> None:
     """Remove every environment whose `expires` has passed, with its instances and pins."""
     from moorage.edit.entries import Editor, due_environments
 
-    sources = load()
-    editor, due = Editor(sources), due_environments(sources)
-    # Last first, since removing an entry that is written in place moves those after it.
-    for system, environments in reversed(due.items()):
-        editor.remove_environments(sources.entries[system], environments)
-    _write(editor.edits)
-    say(
-        "\n".join(f"Expired: {system}/{stage}" for system, stages in due.items() for stage in stages)
-        or "No environment is due."
-    )
+    due, failed = due_environments(load()), False
+    for system, environments in due.items():
+        # Each on its own, so that one which cannot be edited stops no other.
+        sources = load()
+        editor = Editor(sources)
+        try:
+            editor.remove_environments(sources.entries[system], environments)
+            _write(editor.edits)
+            say(f"Expired {', '.join(environments)} of {system}.")
+        except MoorageError as error:
+            say(f"{system} is left as it is:\n{error}")
+            failed = True
+    if not due:
+        say("No environment is due.")
+    if failed:
+        raise typer.Exit(PROBLEM)
 
 
 def _open(target: str) -> tuple["Editor", "Entry", str]:

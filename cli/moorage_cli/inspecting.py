@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from moorage.core.problems import InvalidFiles, MoorageError, Problem, counted, errors
+from moorage.core.problems import InvalidFiles, Problem, counted, errors
 from moorage_cli.output import PROBLEM, StackArgument, SystemsOption, load, print_json, say, say_problems
 
 if TYPE_CHECKING:
     from moorage.guard.verdict import Verdict
 
 app = typer.Typer()
-
-_RENDER_MARKER = ".moorage-render"
 
 
 class CheckFormat(StrEnum):
@@ -54,12 +52,15 @@ def check(
     """Report every problem, with its file, line and remedy."""
     from moorage.fleet.selection import sources_for
     from moorage.guard.history import compare_with, judge_with_incumbents
+    from moorage.report.annotations import annotation
+    from moorage.report.codeowners import codeowners_warnings
+    from moorage.source.files import DiskFiles
 
     root = Path.cwd()
     sources, is_wanted = sources_for(root, files or [])
     if base:
         comparison = compare_with(root, base, sources)
-        verdict, problems = comparison.head, comparison.problems
+        verdict, problems = comparison.head, comparison.problems + codeowners_warnings(sources, DiskFiles(root))
     else:
         verdict = judge_with_incumbents(root, sources)
         problems = verdict.problems
@@ -69,7 +70,7 @@ def check(
         print_json([asdict(problem) for problem in problems])
     else:
         for problem in problems:
-            print(_annotation(problem) if output is CheckFormat.github else problem)
+            print(annotation(problem) if output is CheckFormat.github else problem)
         sys.stdout.flush()
         say(_check_summary(verdict, problems))
     if errors(problems):
@@ -79,30 +80,11 @@ def check(
 def _check_summary(verdict: "Verdict", problems: list[Problem]) -> str:
     refused = len(errors(problems))
     found = [
-        counted(count, noun)
-        for count, noun in ((refused, "error"), (len(problems) - refused, "warning"))
-        if count
+        counted(count, noun) for count, noun in ((refused, "error"), (len(problems) - refused, "warning")) if count
     ]
     sources = verdict.sources
-    fleet = (
-        f"{counted(len(sources.registry.listed), 'system')} on {counted(len(sources.clusters), 'cluster')}"
-    )
+    fleet = f"{counted(len(sources.registry.listed), 'system')} on {counted(len(sources.clusters), 'cluster')}"
     return f"{fleet}: {', '.join(found) or 'no problems'}."
-
-
-def _annotation(problem: Problem) -> str:
-    """A workflow command, escaped as the Actions runner expects, so that text cannot start another."""
-
-    def escaped(text: str, specials: str) -> str:
-        return "".join(f"%{ord(char):02X}" if char in specials else char for char in text)
-
-    title = ": ".join(filter(None, (problem.system, problem.path))) or "moorage"
-    place = f"file={escaped(problem.file, _PROPERTY_SPECIALS)},line={problem.line},col={problem.column}"
-    return f"::{problem.severity} {place},title={escaped(title, _PROPERTY_SPECIALS)}::{escaped(problem.message, _SPECIALS)}"
-
-
-_SPECIALS = "%\r\n"
-_PROPERTY_SPECIALS = _SPECIALS + ":,"
 
 
 @app.command()
@@ -113,6 +95,7 @@ def render(
     output: Annotated[RenderFormat, typer.Option("--format")] = RenderFormat.yaml,
 ) -> None:
     """Show a cluster's objects. Secrets show their keys, never a value."""
+    from moorage.edit.tree import replace_tree
     from moorage.guard.history import judge_with_incumbents
     from moorage.report import render as rendering
 
@@ -129,30 +112,11 @@ def render(
     objects = rendering.cluster_objects(verdict, stack, systems or ())
     if out:
         tree = rendering.as_tree(objects)
-        _replace_tree(out, tree)
+        replace_tree(out, tree)
         say(f"Wrote {counted(len(tree), 'file')} to {out}.")
     else:
         bodies = (rendering.visible(built) for _, built in objects)
-        sys.stdout.write(
-            rendering.as_json(bodies) if output is RenderFormat.json else rendering.as_yaml(bodies)
-        )
-
-
-def _replace_tree(folder: Path, tree: dict[str, str]) -> None:
-    """Removes only what an earlier render wrote, and so never a file of the user's."""
-    from moorage.edit.write import write_atomically
-
-    marker = folder / _RENDER_MARKER
-    if not marker.exists() and folder.exists() and any(folder.iterdir()):
-        raise MoorageError(f"{folder} is not empty, and is no earlier render; name a new or empty folder")
-    for stale in set(marker.read_text().splitlines()) - tree.keys() if marker.exists() else ():
-        if (folder / stale).resolve().is_relative_to(folder.resolve()):
-            (folder / stale).unlink(missing_ok=True)
-    for path, text in (tree | {_RENDER_MARKER: "\n".join(sorted(tree)) + "\n"}).items():
-        write_atomically(folder / path, text.encode())
-    for inner in sorted(folder.rglob("*"), reverse=True):
-        if inner.is_dir() and not any(inner.iterdir()):
-            inner.rmdir()
+        sys.stdout.write(rendering.as_json(bodies) if output is RenderFormat.json else rendering.as_yaml(bodies))
 
 
 @app.command()

@@ -61,10 +61,7 @@ def _print_grid(system: str, found: list["PartStatus"]) -> None:
     print_table(
         [
             [system, *environments],
-            *(
-                [f"  {' '.join(part)}", *(cells.get((*part, stage), "-") for stage in environments)]
-                for part in parts
-            ),
+            *([f"  {' '.join(part)}", *(cells.get((*part, stage), "-") for stage in environments)] for part in parts),
         ]
     )
     for one in found:
@@ -143,24 +140,17 @@ def set_secret(
 
     sources, (system, _, name) = load(), target.partition("/")
     find_environment(find_entry(sources, system), environment)
-    entries = {
-        one.path: one for one in store.store_entries(judge(sources).unless_fatal(), system, name, environment)
-    }
+    entries = {one.path: one for one in store.store_entries(judge(sources).unless_fatal(), system, name, environment)}
     namespace = store.backing_namespace(next(iter(entries.values())))
     if namespace is None:
         for one in entries.values():
             print(f"{one.path}: {', '.join(one.keys)}")
-        say(
-            f"Nothing was written: {one.store} is no Kubernetes-backed store of this cluster. Set those keys with its own tools."
-        )
-        return
+        say(f"Nothing was written, as {one.store} is no Kubernetes-backed store that you can read; use its own tools.")
+        # With a key, a script means its value to be stored.
+        raise typer.Exit(PROBLEM if key else 0)
     entry = entries[_chosen("entry", path, list(entries), "--path")]
     key = _chosen("key", key, entry.keys, "KEY")
-    value = (
-        typer.prompt(key, hide_input=True, err=True).encode()
-        if sys.stdin.isatty()
-        else sys.stdin.buffer.read()
-    )
+    value = typer.prompt(key, hide_input=True, err=True).encode() if sys.stdin.isatty() else sys.stdin.buffer.read()
     # `echo` ends a value with a newline that is not part of it; a file of several lines keeps its own.
     value = value.rstrip(b"\r\n") if value.count(b"\n") == 1 else value
     if not value:

@@ -43,9 +43,7 @@ def recover(stack: StackArgument, yes: YesOption = False) -> None:
     from moorage_stacks.state import Stack
 
     cluster = load().cluster(stack)
-    confirm(
-        f"This takes the lock of {stack} from whoever has it. Are you sure that no `up` is running?", yes=yes
-    )
+    confirm(f"This takes the lock of {stack} from whoever has it. Are you sure that no `up` is running?", yes=yes)
     with progress(f"Unlocking {stack}, and reading its objects from the cluster"):
         unlock_and_refresh(Stack(Path.cwd(), stack), cluster)
     _adopt(stack, deploying.intent_for(None), yes=yes, only_our_own=True)
@@ -72,7 +70,8 @@ def _adopt(stack: str, intent: "Intent", *, yes: bool, only_our_own: bool) -> No
     passwords = adoption.live_passwords(strays)
     print_review(previewed.review(), ReviewFormat.text, details=False)
     print(
-        f"\nOf these, {counted(len(strays), 'object')} and {counted(len(passwords), 'password')} exist, and are taken over:"
+        f"\nOf these, {counted(len(strays), 'object')} and {counted(len(passwords), 'password')} exist, "
+        "and are taken over:"
     )
     for stray in strays:
         print(
@@ -98,9 +97,7 @@ def _end_with_nothing_to_adopt(decision: "Decision") -> None:
 @app.command()
 def doctor(
     stack: Annotated[str | None, typer.Argument(metavar="[STACK]", help="Default: every cluster.")] = None,
-    install: Annotated[
-        bool, typer.Option("--install", help="Install the programs that are missing.")
-    ] = False,
+    install: Annotated[bool, typer.Option("--install", help="Install the programs that are missing.")] = False,
     output: FormatOption = Format.text,
 ) -> None:
     """Say what is missing on this machine or on a cluster, and how to fix it."""

@@ -34,17 +34,11 @@ class ReviewFormat(StrEnum):
 
 
 StackArgument = Annotated[str, typer.Argument(metavar="STACK", help="The cluster's stack, such as dev.")]
-SystemsOption = Annotated[
-    list[str] | None, typer.Option("--system", metavar="S", help="Only this system. Repeatable.")
-]
+SystemsOption = Annotated[list[str] | None, typer.Option("--system", metavar="S", help="Only this system. Repeatable.")]
 FormatOption = Annotated[Format, typer.Option("--format")]
 ReviewFormatOption = Annotated[ReviewFormat, typer.Option("--format")]
-DetailsOption = Annotated[
-    bool, typer.Option("--details", help="List each object, and each field that changes.")
-]
-YesOption = Annotated[
-    bool, typer.Option("--yes", "-y", help="Do not ask. Deleting data still needs policy.yaml.")
-]
+DetailsOption = Annotated[bool, typer.Option("--details", help="List each object, and each field that changes.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Deleting data still needs policy.yaml.")]
 
 
 EnvironmentOption = Annotated[str, typer.Option("--env", metavar="E", help="The environment.")]

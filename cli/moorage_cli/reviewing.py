@@ -18,7 +18,7 @@ BaseOption = Annotated[str, typer.Option(metavar="REF", help="The git revision t
 
 _NOT_POSTED = {
     "read-only": "The token may not write comments, as is usual for a fork; the preview is in the job summary.",
-    "unavailable": "GitHub is rate-limiting or unavailable, so no comment was written; the preview is in the job summary.",
+    "unavailable": "GitHub is rate-limiting or unavailable, so the preview is only in the job summary.",
 }
 
 
@@ -45,9 +45,7 @@ def comment(
     ] = None,
     data: DataOption = None,
     number: Annotated[int | None, typer.Option("--pr", help="Default: the running workflow's.")] = None,
-    author: Annotated[
-        str | None, typer.Option(metavar="LOGIN", help="The token's login, such as my-app[bot].")
-    ] = None,
+    author: Annotated[str | None, typer.Option(metavar="LOGIN", help="The token's login, such as my-app[bot].")] = None,
 ) -> None:
     """Keep a preview as one comment on a pull request, and in the job summary."""
     from moorage.report.markdown import COMMENT_LIMIT, as_markdown

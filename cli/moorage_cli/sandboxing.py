@@ -11,9 +11,7 @@ from moorage.core.problems import MoorageError
 from moorage_cli.output import StackArgument, load, progress, say
 
 app = typer.Typer()
-sandbox = typer.Typer(
-    help="A throwaway control plane on loopback, with a local backend.", no_args_is_help=True
-)
+sandbox = typer.Typer(help="A throwaway control plane on loopback, with a local backend.", no_args_is_help=True)
 app.add_typer(sandbox, name="sandbox")
 
 _NOT_FOUND = 127
@@ -40,21 +38,15 @@ def up(stack: StackArgument) -> None:
                 plane.stop()
                 raise
         if not crds:
-            say(
-                "Custom kinds have no schema here; set MOORAGE_CRDS to a folder of real CRDs to check their fields."
-            )
+            say("Custom kinds have no schema here; set MOORAGE_CRDS to a folder of real CRDs to check their fields.")
     if own.uses_stand_in:
         say("Pulumi's random plugin could not be downloaded, so a stand-in makes this sandbox's passwords.")
-    print(
-        f"The sandbox for {stack} is at {plane.url}. It has no nodes: objects are real, but no pod ever runs."
-    )
+    print(f"The sandbox for {stack} is at {plane.url}. It has no nodes: objects are real, but no pod ever runs.")
     print(f"Try `moorage sandbox exec {stack} -- moorage up {stack}`; `moorage sandbox down` removes it.")
 
 
 @sandbox.command("exec", context_settings={"ignore_unknown_options": True})
-def execute(
-    stack: StackArgument, command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")]
-) -> None:
+def execute(stack: StackArgument, command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")]) -> None:
     """Run any command against the sandbox, with the stack selected, and pass on its exit code."""
     from moorage_ops.sandbox.workspace import Sandbox
 

@@ -26,12 +26,8 @@ def init(
         str | None,
         typer.Option(metavar="URL", help="Where pip gets Moorage. Default: where this copy came from."),
     ] = None,
-    organization: Annotated[
-        str | None, typer.Option("--org", metavar="NAME", help="Your GitHub organisation.")
-    ] = None,
-    update: Annotated[
-        bool, typer.Option("--update", help="Refresh an existing repository's generated files.")
-    ] = False,
+    organization: Annotated[str | None, typer.Option("--org", metavar="NAME", help="Your GitHub organisation.")] = None,
+    update: Annotated[bool, typer.Option("--update", help="Refresh an existing repository's generated files.")] = False,
 ) -> None:
     """Write a working fleet repository: two stacks, a sample system, schemas, workflows and CODEOWNERS."""
     from moorage.edit.write import write_atomically
@@ -51,13 +47,9 @@ def init(
         print("\n".join(f"Wrote {path}" for path in files) or "Every generated file is up to date.")
         return
     print(f"Wrote {counted(len(files), 'file')} to {folder}. Next:\n")
-    print(
-        f"  cd {folder}\n  moorage check\n  moorage sandbox up dev\n  moorage sandbox exec dev -- moorage up dev"
-    )
+    print(f"  cd {folder}\n  moorage check\n  moorage sandbox up dev\n  moorage sandbox exec dev -- moorage up dev")
     if "file://" in files["requirements.txt"]:
-        say(
-            "\nrequirements.txt installs Moorage from a path on this machine; for CI, change it to a git URL."
-        )
+        say("\nrequirements.txt installs Moorage from a path on this machine; for CI, change it to a git URL.")
 
 
 def _starting_files(folder: Path, source: str) -> dict[str, str]:
@@ -67,9 +59,7 @@ def _starting_files(folder: Path, source: str) -> dict[str, str]:
     # A repository made on GitHub often starts with these two, and they are the user's.
     present = [path for path in files if (folder / path).exists()]
     if taken := [path for path in present if path not in ("README.md", ".gitignore")]:
-        raise MoorageError(
-            f"{folder} already has {', '.join(taken[:3])}; name a new folder, or pass --update"
-        )
+        raise MoorageError(f"{folder} already has {', '.join(taken[:3])}; name a new folder, or pass --update")
     return {path: text for path, text in files.items() if path not in present}
 
 

@@ -25,9 +25,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-WaitOption = Annotated[
-    int, typer.Option(metavar="SECONDS", min=0, help="How long a failing check is tried again.")
-]
+WaitOption = Annotated[int, typer.Option(metavar="SECONDS", min=0, help="How long a failing check is tried again.")]
 
 
 @app.command()
@@ -46,9 +44,7 @@ def pin(
     before = sources.pins[entry.name, environment].by_component.get(component)
     edits = pin_edits(sources, entry.name, environment, {component: make_pin(tag, digest)})
     say_problems(apply_edits(Path.cwd(), edits))
-    print(
-        f"{target} in {environment}: {before.tag if before else 'not deployed'} → {tag} ({', '.join(edits)})"
-    )
+    print(f"{target} in {environment}: {before.tag if before else 'not deployed'} → {tag} ({', '.join(edits)})")
 
 
 @app.command()
@@ -78,7 +74,7 @@ def promote(
 
 def _promote_verified(stack: str, wait: int) -> None:
     """A system that is not verified is no error: it waits, and the others go on."""
-    from moorage.edit.promote import waiting_promotions, was_rolled_back
+    from moorage.edit.promote import waiting_promotions, was_overruled
     from moorage.guard.verdict import judge
     from moorage_ops.verify import verify
 
@@ -89,15 +85,13 @@ def _promote_verified(stack: str, wait: int) -> None:
             waiting = sorted(
                 waiting_promotions(verdict.sources, verdict.sources.entries[name], environment.name), key=str
             )
-            undone = [step for step in waiting if was_rolled_back(Path.cwd(), step)]
+            undone = [step for step in waiting if was_overruled(Path.cwd(), step)]
             for step in undone:
-                say(f"Not promoting {step}: it was rolled back there.")
+                say(f"Not promoting {step}: someone has pinned another version there since.")
             if steps := [step for step in waiting if step not in undone]:
                 verification = verify(verdict, name, environment.name, wait)
                 reasons = "".join(
-                    f"; {check.subject}: {check.detail}"
-                    for check in verification.checks
-                    if check.result != "passed"
+                    f"; {check.subject}: {check.detail}" for check in verification.checks if check.result != "passed"
                 )
                 say(printable(f"{name}/{environment.name}: {verification.outcome}{reasons}"))
                 if verification.outcome == "VERIFIED":
@@ -125,7 +119,8 @@ def _make(steps: list["Promotion"]) -> None:
         print(f"Promoted {step}.")
         if step.pin.digest is None:
             say(
-                f"warning: {step.pin.tag} has no digest, so {step.target} may not get the image that {step.source} runs; pin with --digest"
+                f"warning: {step.pin.tag} has no digest, "
+                f"so {step.target} may not get the image that {step.source} runs; pin with --digest"
             )
 
 
@@ -145,9 +140,7 @@ def verify(
     find_environment(find_entry(sources, system), environment)
     verification = verifying.verify(judge(sources).unless_fatal(), system, environment, wait)
     if output is Format.json:
-        print_json(
-            {"outcome": verification.outcome, "checks": [check._asdict() for check in verification.checks]}
-        )
+        print_json({"outcome": verification.outcome, "checks": [check._asdict() for check in verification.checks]})
     else:
         print_table([(check.result, check.subject, check.detail) for check in verification.checks])
         print(f"{system} in {environment}: {verification.outcome}")

@@ -124,9 +124,7 @@ def _import_in_scratch(stack: str, project: str, passwords: list[str]) -> dict[s
             reason = error.stderr
             for password in passwords:
                 reason = reason.replace(password, "[secret]")
-            raise MoorageError(
-                f"the passwords could not be imported, so nothing was adopted: {reason}"
-            ) from None
+            raise MoorageError(f"the passwords could not be imported, so nothing was adopted: {reason}") from None
     by_name = {Urn.parse(one["urn"]).name: one for one in resources if one["type"] == PASSWORD_TYPE}
     provider = next(one for one in resources if one["type"] == "pulumi:providers:random")
     provider.pop("parent", None)

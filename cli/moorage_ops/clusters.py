@@ -25,9 +25,7 @@ def add_cluster(
     files = DiskFiles(root)
     project = read_document(files, PROJECT_FILE)
     if not project.data:
-        raise MoorageError(
-            f"there is no usable {PROJECT_FILE} here; run this in a repository from `moorage init`"
-        )
+        raise MoorageError(f"there is no usable {PROJECT_FILE} here; run this in a repository from `moorage init`")
     edits = {stack_file(name): _config(files, name, keys)}
     if backend:
         text = YamlText(project)
@@ -58,9 +56,7 @@ def _config(files: DiskFiles, name: str, keys: Mapping[str, object]) -> str:
         for key, value in keys.items():
             text.set(("config", CONFIG_KEY, key), value)
         return str(text)
-    taken = {
-        environment for other in load_clusters(files, []).values() for environment in other.spec.environments
-    }
+    taken = {environment for other in load_clusters(files, []).values() for environment in other.spec.environments}
     defaults = {
         "environments": [] if name in taken or len(name) > 20 else [name],
         "operators": {"cloudnative-pg": "install", "nack": "install"},

@@ -32,9 +32,7 @@ def pull_request(number: int | None) -> PullRequest:
     event = (json.loads(Path(path).read_text()) if path else {}).get("pull_request") or {}
     repository, number = os.environ.get("GITHUB_REPOSITORY"), number or event.get("number")
     if not (repository and number):
-        raise MoorageError(
-            "no pull request is named; run this in its workflow, or set GITHUB_REPOSITORY and pass --pr"
-        )
+        raise MoorageError("no pull request is named; run this in its workflow, or set GITHUB_REPOSITORY and pass --pr")
     return PullRequest(repository, number, event["head"]["sha"] if event.get("number") == number else None)
 
 
@@ -48,9 +46,7 @@ def write_job_summary(markdown: str) -> None:
             summary.write(markdown + "\n")
 
 
-def keep_comment(
-    pull: PullRequest, first_line: str, text: str, *, author: str | None, is_news: bool
-) -> Outcome:
+def keep_comment(pull: PullRequest, first_line: str, text: str, *, author: str | None, is_news: bool) -> Outcome:
     """With no news, an earlier comment is rewritten, but none is started."""
     token = os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")
     if not token:
@@ -80,11 +76,7 @@ def keep_comment(
         issue = client.get_repo(pull.repository).get_issue(pull.number)
         # Anyone can paste the marker, so the author must match too.
         own = next(
-            (
-                one
-                for one in issue.get_comments()
-                if one.body.startswith(first_line) and one.user.login == login
-            ),
+            (one for one in issue.get_comments() if one.body.startswith(first_line) and one.user.login == login),
             None,
         )
         if own is None:
@@ -96,11 +88,7 @@ def keep_comment(
         own.edit(body)
     except GithubException as error:
         if error.status in (403, 429) or error.status >= 500:
-            return (
-                "read-only"
-                if error.status == 403 and "rate limit" not in str(error).lower()
-                else "unavailable"
-            )
+            return "read-only" if error.status == 403 and "rate limit" not in str(error).lower() else "unavailable"
         raise MoorageError(
             f"GitHub answered {error.status} for {pull.repository}#{pull.number}; check the token and the number"
         ) from None

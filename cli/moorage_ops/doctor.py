@@ -29,9 +29,7 @@ class Finding(NamedTuple):
 def examine(root: Path, sources: Sources, stack: str | None) -> Iterator[Finding]:
     yield from _machine()
     if refused := errors(sources.found):
-        yield Finding(
-            "problem", "repository", f"{counted(len(refused), 'error')}; `moorage check` lists them"
-        )
+        yield Finding("problem", "repository", f"{counted(len(refused), 'error')}; `moorage check` lists them")
     clusters = [sources.cluster(stack)] if stack else list(sources.clusters.values())
     if clusters and all(tool.is_present for tool in ENGINE_TOOLS):
         backend = _backend(root)
@@ -55,12 +53,8 @@ def _backend(root: Path) -> Finding:
     try:
         who = run("pulumi", "whoami", "--verbose", "--non-interactive", cwd=root)
     except ProgramFailed:
-        return Finding(
-            "problem", "backend", "not logged in; run `pulumi login URL`, or set PULUMI_BACKEND_URL"
-        )
-    return Finding(
-        "ok", "backend", who.partition("Backend URL:")[2].split()[0].partition("?")[0].rpartition("@")[2]
-    )
+        return Finding("problem", "backend", "not logged in; run `pulumi login URL`, or set PULUMI_BACKEND_URL")
+    return Finding("ok", "backend", who.partition("Backend URL:")[2].split()[0].partition("?")[0].rpartition("@")[2])
 
 
 def _cluster(cluster: Cluster, stack: Stack | None) -> Iterator[Finding]:
@@ -70,9 +64,7 @@ def _cluster(cluster: Cluster, stack: Stack | None) -> Iterator[Finding]:
         if stack:
             state = stack.state()
             yield (
-                Finding(
-                    "problem", f"{name}: stack", f"an update was interrupted; run `moorage recover {name}`"
-                )
+                Finding("problem", f"{name}: stack", f"an update was interrupted; run `moorage recover {name}`")
                 if state.is_interrupted
                 else Finding("ok", f"{name}: stack", f"{len(state.resources)} resources")
             )
@@ -100,9 +92,7 @@ def _operators(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
     for name, operator in spec.operators.items():
         subject, wanted = f"operator {name}", {kind.definition for kind in OPERATORS[name].kinds}
         if not wanted:
-            yield Finding(
-                "note", subject, f"{operator.mode}; not checked, as Moorage writes none of its kinds"
-            )
+            yield Finding("note", subject, f"{operator.mode}; not checked, as Moorage writes none of its kinds")
         elif wanted <= defined:
             yield Finding("ok", subject, "its definitions are there")
         elif operator.mode == "install":
@@ -118,9 +108,7 @@ def _operators(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
 def _storage(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
     classes = {item["metadata"]["name"]: item for item in kube.items("storageclasses")}
     is_default = "storageclass.kubernetes.io/is-default-class"
-    defaults = (
-        name for name, item in classes.items() if dig(item, "metadata", "annotations", is_default) == "true"
-    )
+    defaults = (name for name, item in classes.items() if dig(item, "metadata", "annotations", is_default) == "true")
     name = spec.storage_class or next(defaults, None)
     if name not in classes:
         wrong = f"there is no class {name}" if name else "there is no default class"
@@ -130,9 +118,7 @@ def _storage(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
             f"{wrong}; set storageClass to one of the cluster's: {', '.join(classes) or 'none'}",
         )
     elif classes[name].get("reclaimPolicy") != "Retain" and spec.tier == "upper":
-        yield Finding(
-            "note", "storage class", f"{name} deletes a volume with its claim; one with Retain is safer"
-        )
+        yield Finding("note", "storage class", f"{name} deletes a volume with its claim; one with Retain is safer")
     else:
         yield Finding("ok", "storage class", str(name))
 
@@ -143,9 +129,7 @@ def _store(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
         if kube.items("clustersecretstores.external-secrets.io", store.name, "--ignore-not-found"):
             yield Finding("ok", "secret store", store.name)
         else:
-            yield Finding(
-                "problem", "secret store", f"there is no ClusterSecretStore {store.name}; create it"
-            )
+            yield Finding("problem", "secret store", f"there is no ClusterSecretStore {store.name}; create it")
 
 
 def _gateway(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:

@@ -42,9 +42,8 @@ def find_drift(stack: Stack, cluster: Cluster, systems: Collection[str]) -> tupl
     """Also returns the kinds that this identity may not read. State is compared, so undeployed edits are no drift."""
     state, kube = stack.state(decrypted=True), Kube(cluster.spec.context)
     confirm_cluster(cluster, state, kube)
-    resources = [
-        one for one in state.objects.values() if not systems or Urn.parse(one["urn"]).system in systems
-    ]
+    stack.refuse_if_interrupted(state)
+    resources = [one for one in state.objects.values() if not systems or Urn.parse(one["urn"]).system in systems]
     forbidden: set[str] = set()
     live = kube.existing((one["inputs"] for one in resources), forbidden=forbidden)
     found = []
@@ -82,10 +81,7 @@ def restore(kube: Kube, drift: Drift) -> None:
     stub = json.dumps(stub_of(live))
     for entry in hand_managers(live):
         # The server removes the fields that an applier stops sending, so the editor is made one.
-        entries = [
-            {**one, "operation": "Apply"} if one == entry else one
-            for one in live["metadata"]["managedFields"]
-        ]
+        entries = [{**one, "operation": "Apply"} if one == entry else one for one in live["metadata"]["managedFields"]]
         if entry in live["metadata"]["managedFields"] and not entry.get("subresource"):
             kube.set_managed_fields(live, entries)
             live = json.loads(kube.run(*apply, f"--field-manager={entry['manager']}", stdin=stub))

@@ -11,7 +11,7 @@ from moorage.core.problems import MoorageError
 from moorage.edit.lines import YamlText, inline
 from moorage.edit.write import write_atomically
 from moorage.fleet.sources import Sources, load_sources
-from moorage.report.codeowners import codeowners
+from moorage.report.codeowners import CODEOWNERS_FILE, GENERATED, codeowners, fresh_codeowners
 from moorage.report.schema import FILE_KINDS, json_schema
 from moorage.source.document import read_document
 from moorage.source.files import DiskFiles
@@ -34,10 +34,6 @@ _STARTING_FILES = {
 
 
 _CREDENTIALS = ".github/actions/credentials/action.yml"
-_CODEOWNERS = ".github/CODEOWNERS"
-_GENERATED = (
-    "# Written by `moorage init --update`, which overwrites any edit. Delete this line to keep yours.\n"
-)
 
 
 def _template(*path: str, **values: str) -> str:
@@ -51,16 +47,13 @@ def _project_name(folder: Path) -> str:
 def starting_files(folder: Path, source: str) -> dict[str, str]:
     """Written once, and the user's from then on."""
     return {
-        path: _template(name, project=_project_name(folder), source=source)
-        for path, name in _STARTING_FILES.items()
+        path: _template(name, project=_project_name(folder), source=source) for path, name in _STARTING_FILES.items()
     }
 
 
 def github_files(folder: Path, organization: str | None) -> dict[str, str]:
     """Also written once, but added to a repository that lacks them."""
-    config = _template(
-        "github.yaml", project=_project_name(folder), organization=inline(organization or "my-org")
-    )
+    config = _template("github.yaml", project=_project_name(folder), organization=inline(organization or "my-org"))
     files = {GITHUB_FILE: config, _CREDENTIALS: _template("credentials.yml")}
     missing = {path: text for path, text in files.items() if not (folder / path).exists()}
     if organization and GITHUB_FILE not in missing:
@@ -78,31 +71,26 @@ def generated_files(folder: Path, sources: Sources) -> dict[str, str]:
     }
     marked[".github/actions/setup/action.yml"] = _template("setup.yml")
     if sources.github:
-        marked[_CODEOWNERS] = codeowners(sources, sources.github)
+        marked[CODEOWNERS_FILE] = codeowners(sources, sources.github)
     wanted = {
-        path: _GENERATED + text
+        path: GENERATED + text
         for path, text in marked.items()
-        if _text(folder / path).startswith(_GENERATED) or not (folder / path).exists()
+        if _text(folder / path).startswith(GENERATED) or not (folder / path).exists()
     }
     wanted |= {
-        f"schemas/{kind}.json": json.dumps(json_schema(kind, sources.kinds), indent=1) + "\n"
-        for kind in FILE_KINDS
+        f"schemas/{kind}.json": json.dumps(json_schema(kind, sources.kinds), indent=1) + "\n" for kind in FILE_KINDS
     }
     return {path: text for path, text in sorted(wanted.items()) if _text(folder / path) != text}
 
 
 def refresh_codeowners(folder: Path) -> dict[str, str]:
     """Returns what it wrote."""
-    present = _text(folder / _CODEOWNERS)
-    if not present.startswith(_GENERATED):
+    files = DiskFiles(folder)
+    text = fresh_codeowners(load_sources(files), files) if (folder / CODEOWNERS_FILE).exists() else None
+    if text is None:
         return {}
-    sources = load_sources(DiskFiles(folder))
-    # An entry that cannot be read would lose its owners.
-    if sources.github is None or len(sources.entries) < len(sources.registry.listed):
-        return {}
-    text = _GENERATED + codeowners(sources, sources.github)
-    write_atomically(folder / _CODEOWNERS, text.encode())
-    return {_CODEOWNERS: text} if text != present else {}
+    write_atomically(folder / CODEOWNERS_FILE, text.encode())
+    return {CODEOWNERS_FILE: text}
 
 
 def _text(path: Path) -> str:

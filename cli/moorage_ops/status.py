@@ -10,25 +10,18 @@ from moorage.report.health import PartStatus, part_status
 from moorage_stacks.kube import Kube, key_of
 
 
-def statuses(
-    verdict: Verdict, stack: str, systems: Collection[str] = (), environment: str | None = None
-) -> list[PartStatus]:
+def statuses(verdict: Verdict, stack: str, systems: Collection[str] = ()) -> list[PartStatus]:
     kube = Kube(verdict.sources.cluster(stack).spec.context)
-    kube.identity()
+    kube.read()
     plans = [
-        plan
-        for name, system in verdict.plan.items()
-        for plan in system.on(stack)
-        if (not systems or name in systems) and environment in (None, plan.name)
+        plan for name, system in verdict.plan.items() for plan in system.on(stack) if not systems or name in systems
     ]
-    selector = f"{names.CLUSTER}={stack}" + (f",{names.SYSTEM} in ({','.join(systems)})" if systems else "")
+    # An owner may read only their own namespaces.
+    namespaces = [plan.args.namespace for plan in plans] if systems else []
     kinds = {
-        (built.body["apiVersion"], built.kind)
-        for plan in plans
-        for part in plan.parts
-        for built in part.objects()
+        (built.body["apiVersion"], built.kind) for plan in plans for part in plan.parts for built in part.objects()
     }
-    listed = kube.labelled([*kinds, ("v1", "Pod")], selector)
+    listed = kube.labelled([*kinds, ("v1", "Pod")], f"{names.CLUSTER}={stack}", namespaces)
     live = {key_of(body): body for bodies in listed.values() for body in bodies}
     pods: dict[str, list[Json]] = {}
     for pod in listed.get("Pod", []):
@@ -43,9 +36,7 @@ def statuses(
 def _environment(
     plan: EnvironmentPlan, readable: Collection[str], live: dict[tuple[str, str, str], Json], pods: list[Json]
 ) -> list[PartStatus]:
-    found = [
-        PartStatus(*part.id, health="not deployed", reason="it has no pin") for part in plan.not_deployed
-    ]
+    found = [PartStatus(*part.id, health="not deployed", reason="it has no pin") for part in plan.not_deployed]
     for part in plan.parts:
         own = {
             (kind, name): live.get((kind, plan.args.namespace, name))
@@ -53,7 +44,5 @@ def _environment(
             if kind in readable
         }
         selector = part.type.selector(part.args).items()
-        found.append(
-            part_status(part, own, [pod for pod in pods if selector <= pod["metadata"]["labels"].items()])
-        )
+        found.append(part_status(part, own, [pod for pod in pods if selector <= pod["metadata"]["labels"].items()]))
     return found

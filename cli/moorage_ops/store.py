@@ -9,6 +9,7 @@ from moorage.core.problems import InvalidFiles, MoorageError, errors, remedy, sh
 from moorage.guard.verdict import Verdict
 from moorage.report.changes import dig
 from moorage_stacks.kube import Kube
+from moorage_stacks.programs import ProgramFailed
 
 _OWN_API_SERVER = re.compile(r"(https://)?kubernetes\.default(\.svc.*)?")
 
@@ -31,9 +32,7 @@ def store_entries(verdict: Verdict, system: str, name: str, environment: str) ->
     remote = {part.id.name: part for part in plan.parts if part.type.store_paths(part.args)}
     if name not in remote:
         advice = remedy(name, remote, "declare it with `remote:`")
-        raise MoorageError(
-            f"{system} reads nothing called {shown(name)} from the store in {environment}; {advice}"
-        )
+        raise MoorageError(f"{system} reads nothing called {shown(name)} from the store in {environment}; {advice}")
     kube, entries = Kube(verdict.sources.clusters[plan.cluster].spec.context), {}
     for spec in (built.body["spec"] for built in remote[name].objects()):
         path, store = spec["data"][0]["remoteRef"]["key"], spec["secretStoreRef"]
@@ -44,13 +43,14 @@ def store_entries(verdict: Verdict, system: str, name: str, environment: str) ->
 
 def backing_namespace(entry: StoreEntry) -> str | None:
     """Where the store keeps its entries as Secrets of this same cluster, if it does."""
-    entry.kube.identity()
-    found = entry.kube.items(
-        f"{entry.store_kind.lower()}s.external-secrets.io",
-        entry.store,
-        f"--namespace={entry.namespace}",
-        "--ignore-not-found",
-    )
+    entry.kube.read()
+    kind = f"{entry.store_kind.lower()}s.external-secrets.io"
+    try:
+        found = entry.kube.items(kind, entry.store, f"--namespace={entry.namespace}", "--ignore-not-found")
+    except ProgramFailed as error:
+        if "Forbidden" not in error.stderr:
+            raise
+        return None
     provider = dig(found[0], "spec", "provider", "kubernetes") if found else None
     if (
         provider is None

@@ -6,6 +6,7 @@ import urllib.request
 from dataclasses import dataclass
 from http.client import HTTPException
 from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
 
 from moorage.core import names
 from moorage.core.problems import InvalidFiles, MoorageError, errors
@@ -78,11 +79,7 @@ def _rollouts(plan: EnvironmentPlan, kube: Kube) -> list[Check]:
 
 def _urls(plan: EnvironmentPlan, system: str, template: str | None) -> list[Check]:
     if template is None:
-        return [
-            Check(
-                "url", "not run", 'the environment has no url; set one, such as url: "https://{host}/healthz"'
-            )
-        ]
+        return [Check("url", "not run", 'the environment has no url; set one, such as url: "https://{host}/healthz"')]
     serving = [part.args for part in plan.parts if isinstance(part.args, WorkloadArgs) and part.args.port]
     exposed = [args for args in serving if args.routes]
     urls = {
@@ -103,6 +100,8 @@ def _urls(plan: EnvironmentPlan, system: str, template: str | None) -> list[Chec
 def _get(url: str) -> Check:
     try:
         with urllib.request.urlopen(url, timeout=10) as response:
+            if urlsplit(response.url).hostname != urlsplit(url).hostname:
+                return Check(url, "failed", f"redirects to another host, {urlsplit(response.url).hostname}")
             return Check(url, "passed", f"answered {response.status}")
     except urllib.error.HTTPError as error:
         return Check(url, "failed", f"answered {error.code}")

@@ -41,9 +41,7 @@ class Environment(PartComponent[EnvironmentArgs]):
             return [release for operator, release in (operators or {}).items() if operator in needed]
 
         args = args.model_copy(update={"name": args.namespace})
-        super().__init__(
-            name, args, opts, after=[*after, *installing(ENVIRONMENT.operators(args))], wait=wait
-        )
+        super().__init__(name, args, opts, after=[*after, *installing(ENVIRONMENT.operators(args))], wait=wait)
         self.parts: dict[PartId, PartComponent[Any]] = {}
         for part in parts:
             needed = [

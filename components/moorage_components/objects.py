@@ -41,9 +41,7 @@ def register_objects(
     def register(built: Object) -> pulumi.CustomResource:
         if built.key not in registered:
             needed: list[pulumi.Resource] = [register(by_key[key]) for key in built.after] or list(after)
-            registered[built.key] = _object(
-                parent, child_name(name, built.name), built, passwords, needed, wait
-            )
+            registered[built.key] = _object(parent, child_name(name, built.name), built, passwords, needed, wait)
         return registered[built.key]
 
     return [register(built) for built in objects]
@@ -85,11 +83,9 @@ def _encoded(value: SecretValue, passwords: dict[Password, pulumi.Output[str]]) 
     def join(texts: list[str]) -> str:
         # With text round it, a password is part of a URL, and an adopted one may need escaping there.
         in_url = [isinstance(piece, Password) and len(value) > 1 for piece in value]
-        joined = "".join(
-            quote(text, safe="") if escape else text for text, escape in zip(texts, in_url, strict=True)
-        )
+        joined = "".join(quote(text, safe="") if escape else text for text, escape in zip(texts, in_url, strict=True))
         return base64.b64encode(joined.encode()).decode()
 
-    return pulumi.Output.all(
-        *(passwords[piece] if isinstance(piece, Password) else piece for piece in value)
-    ).apply(join)
+    return pulumi.Output.all(*(passwords[piece] if isinstance(piece, Password) else piece for piece in value)).apply(
+        join
+    )

@@ -45,9 +45,7 @@ class Repository(pulumi.ComponentResource):
         last: pulumi.Resource = self.repository
         for path in sorted(files if seeded is None else seeded):
             # One at a time, as each is a commit to the same branch. From then on the file is the team's.
-            written_once = pulumi.ResourceOptions(
-                depends_on=[last], ignore_changes=["content", "commitMessage"]
-            )
+            written_once = pulumi.ResourceOptions(depends_on=[last], ignore_changes=["content", "commitMessage"])
             last = github.RepositoryFile(
                 child_name(name, path),
                 repository=self.repository.name,
@@ -64,9 +62,7 @@ class Repository(pulumi.ComponentResource):
             pattern="main",
             allows_deletions=False,
             allows_force_pushes=False,
-            required_pull_request_reviews=[
-                {"required_approving_review_count": 1, "dismiss_stale_reviews": True}
-            ],
+            required_pull_request_reviews=[{"required_approving_review_count": 1, "dismiss_stale_reviews": True}],
             required_status_checks=[{"contexts": [_REQUIRED_CHECK]}] if args.starter else None,
             opts=kept.merge(pulumi.ResourceOptions(depends_on=[last])),
         )

@@ -14,25 +14,17 @@ cluster = kubernetes.Provider(
 )
 on_cluster = pulumi.ResourceOptions(providers=[cluster])
 
-environment = moorage.Environment(
-    "tickets", moorage.EnvironmentArgs(namespace="tickets", has_data=True), on_cluster
-)
+environment = moorage.Environment("tickets", moorage.EnvironmentArgs(namespace="tickets", has_data=True), on_cluster)
 inside = {"opts": on_cluster, "after": environment.resources, "wait": wait}
 namespace = environment.namespace
 # The namespace denies all ingress, so each server lists who may connect.
 clients = [moorage.component_peer("api")]
 
-database = moorage.Database(
-    "orders", moorage.DatabaseArgs(namespace=namespace, version=17, clients=clients), **inside
-)
+database = moorage.Database("orders", moorage.DatabaseArgs(namespace=namespace, version=17, clients=clients), **inside)
 cache = moorage.Cache("sessions", moorage.CacheArgs(namespace=namespace, clients=clients), **inside)
 publisher = moorage.BrokerUser(name="api", provides=["sold"])
-broker = moorage.Broker(
-    "bus", moorage.BrokerArgs(namespace=namespace, users=[publisher], clients=clients), **inside
-)
-signing = moorage.Secret(
-    "signing", moorage.SecretArgs(namespace=namespace, variables=["SIGNING_KEY"]), **inside
-)
+broker = moorage.Broker("bus", moorage.BrokerArgs(namespace=namespace, users=[publisher], clients=clients), **inside)
+signing = moorage.Secret("signing", moorage.SecretArgs(namespace=namespace, variables=["SIGNING_KEY"]), **inside)
 
 api = moorage.Workload(
     "api",

@@ -52,10 +52,7 @@ def _is_kept(decision: Decision, groups: set[str]) -> Callable[[Urn], bool]:
     """Which of the resources that this run has not registered must stay all the same."""
     staying = [system for name, system in decision.deployed.systems.items() if decision.stays(name)]
     has_routes = any(
-        kind == "HTTPRoute"
-        for system in staying
-        for part in system.parts.values()
-        for kind, _ in part.objects
+        kind == "HTTPRoute" for system in staying for part in system.parts.values() for kind, _ in part.objects
     )
     unfinished = decision.state.unfinished
 
@@ -88,9 +85,7 @@ def _platform(name: str, provider: kubernetes.Provider) -> pulumi.ComponentResou
     return pulumi.ComponentResource(PLATFORM_TYPE, name, None, pulumi.ResourceOptions(providers=[provider]))
 
 
-def _operators(
-    wanted: Sequence[Release], provider: kubernetes.Provider, *, waits: bool
-) -> dict[str, pulumi.Resource]:
+def _operators(wanted: Sequence[Release], provider: kubernetes.Provider, *, waits: bool) -> dict[str, pulumi.Resource]:
     if not wanted:
         return {}
     parent = _platform(OPERATORS_GROUP, provider)

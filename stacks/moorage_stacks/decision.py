@@ -69,8 +69,7 @@ class Decision:
         return [
             problem
             for problem in self.verdict.problems
-            if problem.system is None
-            or (self.intent.includes(problem.system) and problem.system not in elsewhere)
+            if problem.system is None or (self.intent.includes(problem.system) and problem.system not in elsewhere)
         ]
 
     @property
@@ -78,17 +77,11 @@ class Decision:
         """Needed only to keep the engine from retrying, and waiting for, a system that is to stay as it is."""
         if not any(urn.system and self.stays(urn.system) for urn in self.state.unfinished):
             return None
-        deploying = sorted(
-            name for name in {*self.verdict.plan, *self.deployed.systems} if not self.stays(name)
-        )
+        deploying = sorted(name for name in {*self.verdict.plan, *self.deployed.systems} if not self.stays(name))
         shared = ["**::pulumi:providers:**", "**::pulumi:pulumi:Stack::**", f"**::{PLATFORM_TYPE}**"]
         return [
             *shared,
-            *(
-                f"**::{SYSTEM_TYPE}{ending}"
-                for name in deploying
-                for ending in (f"::{name}", f"$**::{name}/**")
-            ),
+            *(f"**::{SYSTEM_TYPE}{ending}" for name in deploying for ending in (f"::{name}", f"$**::{name}/**")),
         ]
 
     def stays(self, system: str) -> bool:
@@ -102,15 +95,9 @@ def decide(sources: Sources, stack: Stack, intent: Intent, *, is_preview: bool) 
     cluster = sources.cluster(stack.name)
     state, kube = stack.state(), Kube(cluster.spec.context)
     identity = confirm_cluster(cluster, state, kube)
-    if state.is_interrupted:
-        raise MoorageError(
-            f"an `up` of {stack.name} is running now, or was killed midway; "
-            f"wait for it, or if none is running, run `moorage recover {stack.name}`"
-        )
+    stack.refuse_if_interrupted(state)
     deployed = state.deployed()
-    outside = [
-        _problem(sources, system, f"its change failed: {why}") for system, why in intent.failed.items()
-    ]
+    outside = [_problem(sources, system, f"its change failed: {why}") for system, why in intent.failed.items()]
     verdict = judge(sources, {stack.name: deployed}, also=outside).unless_fatal()
 
     strays = _strays(verdict, cluster.name, state, kube, intent, skip_forbidden=is_preview)
@@ -164,12 +151,12 @@ def _stray_problems(strays: list[Stray], verdict: Verdict, cluster: Cluster) -> 
             f" and {len(own) - 3} more" if len(own) > 3 else ""
         )
         command = f"moorage adopt {cluster.name}" + (f" --system {system}" if system else "")
-        advice = f"if they are {'this system' if system else 'this stack'}'s, run `{command}`; if not, choose other names"
+        advice = (
+            f"if they are {'this system' if system else 'this stack'}'s, run `{command}`; if not, choose other names"
+        )
         if any(stray.live["metadata"].get("deletionTimestamp") for stray in own):
             advice = "they are being deleted, so run this again once they are gone"
-        message = (
-            f"the cluster {cluster.name} already has {listed}, which this stack did not create; {advice}"
-        )
+        message = f"the cluster {cluster.name} already has {listed}, which this stack did not create; {advice}"
         yield _problem(verdict.sources, system, message) if system else cluster.where.problem(message)
 
 
@@ -203,7 +190,5 @@ def _moved_here(verdict: Verdict, stack: Stack, deployed: Deployed, intent: Inte
 
 def _problem(sources: Sources, system: str, message: str) -> Problem:
     registry = sources.registry
-    where = next(
-        (where for where in registry.listed if where.system == system), registry.where.for_system(system)
-    )
+    where = next((where for where in registry.listed if where.system == system), registry.where.for_system(system))
     return where.problem(message)

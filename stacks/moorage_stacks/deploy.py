@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from moorage.core.problems import MoorageError
 from moorage.fleet.sources import Sources
+from moorage.guard.history import Comparison
+from moorage.guard.verdict import judge
 from moorage.report.changes import Change
 from moorage.report.review import Review, review
 from moorage_stacks.cluster import register
@@ -20,8 +22,12 @@ class Preview:
     changes: list[Change]
     warnings: list[str]
 
-    def review(self) -> Review:
-        return review(self.changes, self.decision.verdict, self.decision.problems)
+    def review(self, before: Sources | None = None) -> Review:
+        """A system that is held for the same reasons with the files `before` is not this change's fault."""
+        decision = self.decision
+        base = judge(before, {decision.cluster.name: decision.deployed}) if before else None
+        problems = Comparison(base, replace(decision.verdict, problems=decision.problems)).problems
+        return review(self.changes, decision.verdict, problems)
 
 
 @dataclass(frozen=True)
@@ -55,9 +61,7 @@ class Deployment:
             if None in outcome.failures or outcome.failures.keys() <= intent.failed.keys():
                 raise MoorageError(
                     "the preview failed: "
-                    + "; ".join(
-                        f"{system or self.stack.name}: {why}" for system, why in outcome.failures.items()
-                    )
+                    + "; ".join(f"{system or self.stack.name}: {why}" for system, why in outcome.failures.items())
                 )
             intent = replace(intent, failed={**intent.failed, **_by_system(outcome)})
 
@@ -77,17 +81,13 @@ class Deployment:
             replace(preview.decision, state=self.stack.state(), intent=replace(intent, only=only)),
             is_preview=False,
         )
-        return Applied(
-            first.done + second.done, second.failures | first.failures, first.warnings + second.warnings
-        )
+        return Applied(first.done + second.done, second.failures | first.failures, first.warnings + second.warnings)
 
     def _run(self, decision: Decision, *, is_preview: bool) -> Outcome:
         def program() -> None:
             # An update holds the stack's lock by now, so what is read here is what it will change.
             if not is_preview and self.stack.state().fingerprint != decision.state.fingerprint:
-                raise MoorageError(
-                    "the stack changed after the preview, so nothing was applied; run this again"
-                )
+                raise MoorageError("the stack changed after the preview, so nothing was applied; run this again")
             register(decision)
 
         on_done = (lambda change: None) if is_preview else self.on_done

@@ -53,9 +53,7 @@ def run_engine(
 
     try:
         with _on_path(), _interrupts_left_to_pulumi():
-            engine = automation.Stack.select(
-                stack.qualified or stack.name, _workspace(stack.root, guarded, env or {})
-            )
+            engine = automation.Stack.select(stack.qualified or stack.name, _workspace(stack.root, guarded, env or {}))
             if is_preview:
                 engine.preview(parallel=PARALLEL, target=targets, on_event=outcome.take, color="never")
             else:
@@ -85,15 +83,11 @@ def _hush_abandoned_programs() -> None:
 
 
 def _workspace(root: Path, program: Callable[[], None], env: Mapping[str, str]) -> _Workspace:
-    return _Workspace(
-        work_dir=str(root), program=program, env_vars={"PULUMI_SKIP_UPDATE_CHECK": "true", **env}
-    )
+    return _Workspace(work_dir=str(root), program=program, env_vars={"PULUMI_SKIP_UPDATE_CHECK": "true", **env})
 
 
 def _explain(stack: Stack, error: automation.CommandError, outcome: Outcome) -> str:
-    reason = (
-        "\n".join(outcome.other_errors) or str(error).partition("stderr:")[2].strip() or str(error).strip()
-    )
+    reason = "\n".join(outcome.other_errors) or str(error).partition("stderr:")[2].strip() or str(error).strip()
     if isinstance(error, automation.ConcurrentUpdateError):
         return f"{reason}\nIf no other `up` is running, run `moorage recover {stack.name}`."
     return f"pulumi failed: {reason}"

@@ -36,9 +36,7 @@ class Outcome:
             self.done.append(change)
             self.on_done(change)
         elif diagnostic := event.diagnostic_event:
-            self._diagnostic(
-                diagnostic.severity, diagnostic.urn, " ".join(_MARKUP.sub("", diagnostic.message).split())
-            )
+            self._diagnostic(diagnostic.severity, diagnostic.urn, " ".join(_MARKUP.sub("", diagnostic.message).split()))
 
     def _diagnostic(self, severity: str, urn_text: str | None, message: str) -> None:
         urn = Urn.parse(urn_text) if urn_text else None
@@ -53,9 +51,7 @@ class Outcome:
             self.warnings.append(f"{urn.system or self.cluster}: {subject}: {message}")
 
     def _explained(self, message: str) -> str:
-        repair = (
-            f"`moorage drift {self.cluster}` shows what, and `moorage up {self.cluster} --repair` restores it"
-        )
+        repair = f"`moorage drift {self.cluster}` shows what, and `moorage up {self.cluster} --repair` restores it"
         if conflict := re.search(r"Apply failed with .*", message):
             return f"it was changed by hand ({conflict[0]}); {repair}"
         reason = re.sub(

@@ -43,9 +43,9 @@ def freeze(
             continue
         parent = registered.get(resource["parent"]) if len(urn.types) > 1 and "parent" in resource else None
         if urn.is_component:
-            pulumi.ComponentResource(
-                urn.type, urn.name, None, pulumi.ResourceOptions(parent=parent)
-            ).register_outputs({})
+            pulumi.ComponentResource(urn.type, urn.name, None, pulumi.ResourceOptions(parent=parent)).register_outputs(
+                {}
+            )
         else:
             _freeze_custom(resource, urn, parent, registered, provider)
 
@@ -61,9 +61,7 @@ def _freeze_custom(
     # What is encrypted cannot be sent again. Ignoring it makes the engine take the old value.
     encrypted = [key for key, value in inputs.items() if _holds_secret(value)]
     package = urn.type.partition(":")[0]
-    timeouts = {
-        key: f"{int(seconds)}s" for key, seconds in resource.get("customTimeouts", {}).items() if seconds
-    }
+    timeouts = {key: f"{int(seconds)}s" for key, seconds in resource.get("customTimeouts", {}).items() if seconds}
     options = pulumi.ResourceOptions(
         parent=parent,
         provider=provider if package == "kubernetes" else None,

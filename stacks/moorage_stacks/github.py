@@ -59,9 +59,7 @@ def decide_repositories(sources: Sources, state: State) -> GitHubDecision:
         held |= {one.system for one in existing.values()} - sources.entries.keys()
 
     leaving = [
-        one
-        for key, one in existing.items()
-        if key not in wanted and one.system not in held and not one.is_archived
+        one for key, one in existing.items() if key not in wanted and one.system not in held and not one.is_archived
     ]
     if len({one.system for one in leaving}) > sources.policy.max_removals:
         raise InvalidFiles(

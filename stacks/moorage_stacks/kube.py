@@ -1,7 +1,7 @@
 """The live cluster. It is asked through kubectl, which reads a kubeconfig exactly as Pulumi's provider does."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -37,10 +37,12 @@ class Kube:
 
     def identity(self) -> str:
         """kube-system's UID, which lasts exactly as long as the cluster."""
+        return str(json.loads(self.read("/api/v1/namespaces/kube-system"))["metadata"]["uid"])
+
+    def read(self, path: str = "/version") -> str:
+        """Anyone may read the default path, which shows whether the cluster can be reached."""
         try:
-            return str(
-                json.loads(self.run("get", "--raw", "/api/v1/namespaces/kube-system"))["metadata"]["uid"]
-            )
+            return self.run("get", "--raw", path)
         except ProgramFailed as error:
             reason = error.stderr.splitlines()[-1] if error.stderr else "no reason given"
             raise MoorageError(
@@ -62,18 +64,19 @@ class Kube:
             listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": by_kind[kind]})
             return self._get("--filename=-", "--ignore-not-found", stdin=listing)
 
-        return {
-            key_of(body): body for found in _each_kind(fetch, by_kind, forbidden).values() for body in found
-        }
+        return {key_of(body): body for found in _each_kind(fetch, by_kind, forbidden).values() for body in found}
 
-    def labelled(self, kinds: Iterable[tuple[str, str]], selector: str) -> dict[str, list[Json]]:
-        """By kind, from every namespace. `kinds` are API versions and kinds; an unreadable one is left out."""
-        names = {
-            kind: f"{kind}.{'.'.join(reversed(version.rpartition('/')[::2]))}" for version, kind in kinds
-        }
-        return _each_kind(
-            lambda kind: self._get(names[kind], "--all-namespaces", f"--selector={selector}"), names, set()
-        )
+    def labelled(
+        self, kinds: Iterable[tuple[str, str]], selector: str, namespaces: Sequence[str]
+    ) -> dict[str, list[Json]]:
+        """By kind; with no `namespaces`, from all. `kinds` have their API versions; unreadable ones are left out."""
+        names = {kind: f"{kind}.{'.'.join(reversed(version.rpartition('/')[::2]))}" for version, kind in kinds}
+        scopes = [f"--namespace={name}" for name in namespaces] or ["--all-namespaces"]
+
+        def fetch(kind: str) -> list[Json]:
+            return [body for scope in scopes for body in self._get(names[kind], scope, f"--selector={selector}")]
+
+        return _each_kind(fetch, names, set())
 
     def set_managed_fields(self, body: Json, entries: list[Json]) -> None:
         patch = json.dumps([{"op": "replace", "path": "/metadata/managedFields", "value": entries}])

@@ -38,9 +38,7 @@ def require_program(name: str) -> str:
     return program
 
 
-def run(
-    name: str, *args: str, cwd: Path | None = None, stdin: str = "", env: Mapping[str, str] | None = None
-) -> str:
+def run(name: str, *args: str, cwd: Path | None = None, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
     program = require_program(name)
     environment = {**os.environ, "PATH": search_path(), "PULUMI_SKIP_UPDATE_CHECK": "true", **(env or {})}
     done = subprocess.run(

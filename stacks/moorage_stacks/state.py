@@ -32,6 +32,13 @@ class Stack:
             stdin=stdin,
         )
 
+    def refuse_if_interrupted(self, state: "State") -> None:
+        if state.is_interrupted:
+            raise MoorageError(
+                f"an `up` of {self.name} is running now, or was killed midway; "
+                f"wait for it, or if none is running, run `moorage recover {self.name}`"
+            )
+
     def sibling(self, name: str) -> "Stack":
         prefix, _, _ = self.qualified.rpartition("/")
         return Stack(self.root, name, f"{prefix}/{name}" if prefix else "")
@@ -39,15 +46,14 @@ class Stack:
     def state(self, *, decrypted: bool = False) -> "State":
         """Unless it is `decrypted`, this needs no access to the secrets provider."""
         try:
-            return State(
-                json.loads(self.pulumi("stack", "export", *(["--show-secrets"] if decrypted else [])))
-            )
+            return State(json.loads(self.pulumi("stack", "export", *(["--show-secrets"] if decrypted else []))))
         except ProgramFailed as error:
             advice = "check `pulumi login`"
             if "no stack named" in error.stderr:
                 advice = f"create it with `moorage cluster add {self.name}`, or check `pulumi login`"
             raise MoorageError(
-                f"the state of the stack {self.name} cannot be read, so no change can be judged ({error.stderr}); {advice}"
+                f"the state of the stack {self.name} cannot be read, so no change can be judged ({error.stderr}); "
+                f"{advice}"
             ) from None
 
 
@@ -68,9 +74,7 @@ class State:
     @property
     def cluster_identity(self) -> str | None:
         providers = (resource for resource in self.resources if resource["type"] == PROVIDER_TYPE)
-        return next(
-            filter(None, (provider["inputs"].get("clusterIdentifier") for provider in providers)), None
-        )
+        return next(filter(None, (provider["inputs"].get("clusterIdentifier") for provider in providers)), None)
 
     @property
     def unfinished(self) -> set[Urn]:

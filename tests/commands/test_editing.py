@@ -1,5 +1,6 @@
 import pytest
 
+from moorage.edit.promote import Promotion, was_overruled
 from support.fleets import dump, service, system, with_resource
 
 DIGEST = "sha256:" + "1" * 64
@@ -22,9 +23,7 @@ systems:
 def test_a_system_is_built_up_and_taken_apart_by_commands(repository):
     repository.declare(system("other"))
     repository.moorage("new", "notes")
-    repository.moorage(
-        "add", "component", "notes/api", "--repo", "acme/notes-api", "--lang", "go", "--expose"
-    )
+    repository.moorage("add", "component", "notes/api", "--repo", "acme/notes-api", "--lang", "go", "--expose")
     repository.moorage("add", "resource", "notes/hot", "--type", "cache", "--used-by", "api")
     repository.moorage("pin", "notes/api", "--env", "dev", "--tag", "1.0.0")
     assert repository.read("systems/notes.yaml").splitlines()[1:] == [
@@ -75,7 +74,7 @@ def test_edits_of_an_entry_in_place_keep_every_comment(repository):
         ("add component shop/web2 --image nginx:1", "versions live in pins"),
         ("add resource shop/hot --type redis", "write cache"),
         ("add resource shop/hot --type cache --used-by apii", "did you mean 'api'?"),
-        ("remove component shop/api", "unknown component 'api'"),
+        ("remove component shop/api", "web still calls api"),
         ("remove resource shop/db", "first deploy `deletions:"),
     ],
 )
@@ -130,3 +129,43 @@ def test_promote_moves_the_exact_digest_one_environment_on(repository):
     assert repository.read("pins/shop/prod.yaml") == f'api: {{tag: 2.0.0, digest: "{DIGEST}"}}\n'
     assert "has no digest" in repository.moorage("promote", "shop/api", "--to", "staging").err
     assert repository.read("pins/shop/staging.yaml") == "api: {tag: 3.0.0}\n"
+
+
+def test_expire_edits_what_an_anchor_shares_and_leaves_the_promotion_chain_alone(repository):
+    repository.copy_sample()
+    repository.edit(
+        "systems/orders.yaml",
+        "environments: {dev: {}, staging: {}",
+        "environments: {dev: {}, staging: {promote: after-dev-smoke}",
+    )
+    original = repository.read("systems/orders.yaml")
+    repository.edit(
+        "systems/orders.yaml",
+        "environments: {dev: {}, ",
+        "environments: {dev: {}, demo: {cluster: dev, expires: 2020-01-01}, ",
+    )
+    repository.edit("systems/orders.yaml", "instances: {dev: {}, ", "instances: {dev: {}, demo: {}, ")
+    repository.moorage("check")
+    repository.moorage("expire")
+    assert repository.read("systems/orders.yaml") == original
+
+
+def test_pin_keeps_a_block_and_its_comments(repository):
+    repository.declare(
+        system(), files={"pins/shop/dev.yaml": f"api:  # ask first\n  tag: old  # fix\n  digest: {DIGEST}\n"}
+    )
+    repository.moorage("pin", "shop/api", "--env", "dev", "--tag", "new")
+    assert repository.read("pins/shop/dev.yaml") == "api:  # ask first\n  tag: new  # fix\n"
+
+
+def test_the_workflow_follows_the_source_unless_a_person_pinned_the_target_later(repository):
+    def overruled_after(*pins):
+        for stage, tag in pins:
+            repository.write({f"pins/shop/{stage}.yaml": f"api: {{tag: {tag}}}"})
+            repository.commit()
+        return was_overruled(repository.root, Promotion("shop", "api", "dev", "staging", None))
+
+    assert not overruled_after(("dev", "v1"))
+    assert not overruled_after(("staging", "v1"), ("dev", "v2"))
+    assert overruled_after(("staging", "v2"), ("staging", "v1"))
+    assert not overruled_after(("dev", "v3"), ("staging", "v3"), ("dev", "v2"))

@@ -22,10 +22,7 @@ def test_check_prints_whole_lines_and_json_and_changes_nothing(repository):
     repository.declare(system(components={"api": service(replica=2)}))
     before = repository.snapshot()
     message = "unknown key 'replica'; did you mean 'replicas'?"
-    assert (
-        repository.moorage("check", code=1).out
-        == f"systems/0.yaml:11:5: shop: components.api.replica: {message}\n"
-    )
+    assert repository.moorage("check", code=1).out == f"systems/0.yaml:11:5: shop: components.api.replica: {message}\n"
     assert repository.moorage("check", "--format", "json", code=1).json == [
         {
             "file": "systems/0.yaml",
@@ -68,9 +65,7 @@ def test_check_asks_the_last_commit_who_had_a_name(repository):
     repository.declare(incumbent)
     repository.commit()
     repository.declare(newcomer, incumbent)
-    assert [problem["system"] for problem in repository.moorage("check", "--format=json", code=1).json] == [
-        "new"
-    ]
+    assert [problem["system"] for problem in repository.moorage("check", "--format=json", code=1).json] == ["new"]
 
 
 def test_check_with_a_base_judges_the_change_and_only_warns_of_old_errors(repository):
@@ -79,9 +74,7 @@ def test_check_with_a_base_judges_the_change_and_only_warns_of_old_errors(reposi
     repository.commit()
     assert "held since before this change" in repository.moorage("check", "--base", "HEAD").out
     repository.declare(system(), broken)
-    assert (
-        "deletes the database store of shop/dev" in repository.moorage("check", "--base", "HEAD", code=1).out
-    )
+    assert "deletes the database store of shop/dev" in repository.moorage("check", "--base", "HEAD", code=1).out
     assert "is not a commit" in repository.moorage("check", "--base", "nowhere", code=1).err
 
 
@@ -160,6 +153,6 @@ def test_every_link_in_the_docs_leads_somewhere():
             assert target.exists(), f"{page.name}: {path}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-                assert anchor in {
-                    re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings
-                }, f"{page.name}: {anchor}"
+                assert anchor in {re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings}, (
+                    f"{page.name}: {anchor}"
+                )

@@ -48,11 +48,26 @@ def test_diff_works_in_a_subfolder_and_against_a_commit_with_no_fleet(tmp_path, 
     assert repository.moorage("diff").out == "No changes.\n"
 
 
+@pytest.mark.parametrize("fault", [{"systems/0.yaml": "system: shop\nbogus: 1"}, {"policy.yaml": "bogus: 1"}])
+def test_diff_judges_against_the_last_valid_version_when_the_base_is_broken(repository, fault):
+    shop, other = with_resource({"type": "database"}), system("other")
+    repository.declare(shop, other)
+    repository.commit()
+    repository.write(fault)
+    repository.commit()
+    repository.commit()
+    repository.declare(shop, other)
+    assert repository.moorage("diff").out == "No changes.\n"
+    repository.declare(other)
+    assert "deletes the database store" in repository.moorage("diff", code=1).out
+
+
 def test_annotations_point_at_the_line_and_cannot_start_another_command(repository):
     repository.declare(system(components={"api": service(**{"a,b\n::error::100%": 1})}))
     (line,) = repository.moorage("check", "--format", "github", code=1).out.splitlines()
     assert line.startswith(
-        "::error file=systems/0.yaml,line=11,col=7,title=shop%3A components.api.a%2Cb%0A%3A%3Aerror%3A%3A100%25::unknown key"
+        "::error file=systems/0.yaml,line=11,col=7,title=shop%3A "
+        "components.api.a%2Cb%0A%3A%3Aerror%3A%3A100%25::unknown key"
     )
 
 

@@ -45,16 +45,10 @@ def test_a_fresh_repository_is_valid_and_takes_a_full_entry(fresh):
 def test_the_entries_in_the_docs_are_valid_in_a_fresh_repository(fresh):
     for page in ("README.md", "docs/quickstart-app-team.md"):
         fresh.write(
-            {
-                "systems/notes.yaml": re.search(
-                    r"```yaml\n(system: notes.*?)```", (CHECKOUT / page).read_text(), re.S
-                )[1]
-            }
+            {"systems/notes.yaml": re.search(r"```yaml\n(system: notes.*?)```", (CHECKOUT / page).read_text(), re.S)[1]}
         )
         fresh.moorage("pin", "notes/api", "--env", "dev", "--tag", "1.0.0")
-        assert (
-            "image: ghcr.io/acme/notes-api:1.0.0" in fresh.moorage("render", "dev", "--system", "notes").out
-        )
+        assert "image: ghcr.io/acme/notes-api:1.0.0" in fresh.moorage("render", "dev", "--system", "notes").out
 
 
 def test_nothing_installs_moorage_by_its_bare_name(fresh):
@@ -124,9 +118,7 @@ def test_cluster_add_writes_the_config_and_creates_the_stack_or_changes_nothing(
     assert "is created" in fresh.moorage(*add, (tmp_path / "state").as_uri(), env=env).out
     assert "context: eu-1" in fresh.read("Pulumi.eu.yaml")
     assert fresh.moorage("check").err == "1 system on 3 clusters: no problems.\n"
-    findings = {
-        one["subject"]: one for one in fresh.moorage("doctor", "eu", "--format=json", env=env, code=1).json
-    }
+    findings = {one["subject"]: one for one in fresh.moorage("doctor", "eu", "--format=json", env=env, code=1).json}
     assert findings["eu: stack"]["status"] == "ok"
     assert "the kubeconfig context 'eu-1' cannot be read" in findings["eu: context"]["detail"]
 

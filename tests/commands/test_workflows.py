@@ -17,9 +17,7 @@ def workflows(root):
 
 
 def scripts(workflow):
-    return [
-        step["run"] for job in workflow["jobs"].values() for step in job.get("steps", []) if "run" in step
-    ]
+    return [step["run"] for job in workflow["jobs"].values() for step in job.get("steps", []) if "run" in step]
 
 
 def test_every_workflow_is_clean_under_actionlint(fresh):
@@ -63,9 +61,7 @@ def test_a_pull_requests_code_never_meets_credentials(fresh):
     )
     live = found["live-preview.yml"]["jobs"]["preview"]
     assert all("ref" not in step.get("with", {}) for step in live["steps"])
-    assert not re.search(
-        r"git (checkout|switch|merge |worktree)", "".join(scripts(found["live-preview.yml"]))
-    )
+    assert not re.search(r"git (checkout|switch|merge |worktree)", "".join(scripts(found["live-preview.yml"])))
     assert not any("${{" in script for workflow in found.values() for script in scripts(workflow))
     assert found["deploy.yml"]["jobs"]["deploy"]["concurrency"]["cancel-in-progress"] is False
 
@@ -82,6 +78,13 @@ def test_codeowners_follows_the_entries(fresh):
     ]
 
 
+def test_a_pull_request_is_told_when_codeowners_is_stale(fresh):
+    fresh.commit()
+    assert fresh.moorage("check", "--base", "HEAD").out == ""
+    fresh.edit("systems/hello.yaml", "team-hello", "team-new")
+    assert "run `moorage init --update`" in fresh.moorage("check", "--base", "HEAD").out
+
+
 def test_update_refreshes_generated_files_and_none_of_the_users(fresh):
     original = fresh.snapshot()
     fresh.edit(".github/workflows/drift.yml", "17 5", "0 0")
@@ -92,10 +95,7 @@ def test_update_refreshes_generated_files_and_none_of_the_users(fresh):
         "README.md": "Ours\n",
     }
     fresh.write(own)
-    assert (
-        fresh.moorage("init", "--update").out
-        == "Wrote .github/workflows/drift.yml\nWrote schemas/pins.json\n"
-    )
+    assert fresh.moorage("init", "--update").out == "Wrote .github/workflows/drift.yml\nWrote schemas/pins.json\n"
     assert fresh.snapshot() == original | {path: text.encode() for path, text in own.items()}
     fresh.moorage("init", "--update", "--org", "globex")
     assert "* @globex/platform" in fresh.read(".github/CODEOWNERS")

@@ -64,17 +64,13 @@ def one_by_one():
     ]
     moorage.Workload(
         "api",
-        moorage.WorkloadArgs(
-            **common("component", "api"), image="ghcr.io/acme/app:1.0.0", env={"DB": "${PGHOST}"}
-        ),
+        moorage.WorkloadArgs(**common("component", "api"), image="ghcr.io/acme/app:1.0.0", env={"DB": "${PGHOST}"}),
         uses=uses,
     )
 
 
 def kubernetes_objects(program):
-    return {
-        (one["kind"], one["metadata"]["name"]): one for one in deploy(program)[0].values() if "kind" in one
-    }
+    return {(one["kind"], one["metadata"]["name"]): one for one in deploy(program)[0].values() if "kind" in one}
 
 
 def test_components_alone_give_the_same_objects_as_the_registry():

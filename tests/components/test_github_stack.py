@@ -8,9 +8,7 @@ from moorage_stacks.state import State
 from support.fleets import judged, refusal, service, system
 from support.mocks import deploy, urn_of
 
-CONFIG = {
-    "Pulumi.github.yaml": {"config": {"github:owner": "acme", "moorage:github": {"fleetRepository": "fleet"}}}
-}
+CONFIG = {"Pulumi.github.yaml": {"config": {"github:owner": "acme", "moorage:github": {"fleetRepository": "fleet"}}}}
 REPOSITORY, FILE = "github:index/repository:Repository", "github:index/repositoryFile:RepositoryFile"
 
 
@@ -23,9 +21,7 @@ def entry(name="shop", **keys):
 
 class Run:
     def __init__(self, *entries, after=None):
-        decision = decide_repositories(
-            judged(*entries, files=CONFIG).sources, after.state if after else State({})
-        )
+        decision = decide_repositories(judged(*entries, files=CONFIG).sources, after.state if after else State({}))
         self.held = decision.held
         self.inputs, self.options = deploy(lambda: register_repositories(decision))
 
@@ -92,9 +88,9 @@ def test_a_removed_repository_is_archived_and_nothing_is_deleted():
     first = Run(entry(), system("other"))
     removed = Run(system("other"), after=first)
     assert removed.inputs.keys() == first.inputs.keys()
-    assert removed.of_type(":Repository")["shop/shop-api"] == first.of_type(":Repository")[
-        "shop/shop-api"
-    ] | {"archived": True}
+    assert removed.of_type(":Repository")["shop/shop-api"] == first.of_type(":Repository")["shop/shop-api"] | {
+        "archived": True
+    }
 
 
 @pytest.mark.parametrize("broken", [entry() | {"ownr": "x"}, "}{"])

@@ -101,9 +101,7 @@ def reject(live, system, expression):
         }
         for kind, spec in specs.items()
     ]
-    live.kubectl(
-        "apply", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
-    )
+    live.kubectl("apply", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
 
 
 def test_a_failed_dry_run_or_apply_stops_no_other_system_and_keeps_its_own_removals(live):
@@ -139,10 +137,7 @@ def test_up_asks_first_and_system_narrows_it(live):
 
 
 def test_the_incumbent_keeps_its_host_under_plain_pulumi(live):
-    old, new = (
-        greeting(live, name, name, expose={"hostname": f"{live.stack}.example.org"})
-        for name in ("old", "new")
-    )
+    old, new = (greeting(live, name, name, expose={"hostname": f"{live.stack}.example.org"}) for name in ("old", "new"))
     live.declare(old)
     live.plain_up()
     live.declare(new, old)

@@ -69,8 +69,7 @@ def test_transitions_are_judged_against_state_and_replace_no_data(live):
     live.plain_up()
     first = live.versions("shop")
     live.declare(
-        shop({"version": 18, "storage": "2Gi"}, {"persistence": True, "memory": "1Gi"})
-        | {"owner": "new-team"}
+        shop({"version": 18, "storage": "2Gi"}, {"persistence": True, "memory": "1Gi"}) | {"owner": "new-team"}
     )
     live.plain_up()
     second = live.versions("shop")
@@ -121,8 +120,7 @@ def test_the_procedures_for_what_cannot_change_in_place_keep_volumes_and_passwor
     live.kubectl("delete", "statefulset", "shop-hot", system="shop")
     live.moorage("recover", live.stack, "--yes")
     claims = [
-        live.get("shop", "statefulset", name)["spec"]["volumeClaimTemplates"][0]
-        for name in ("shop-bus", "shop-hot")
+        live.get("shop", "statefulset", name)["spec"]["volumeClaimTemplates"][0] for name in ("shop-bus", "shop-hot")
     ]
     assert [claim["spec"]["resources"]["requests"]["storage"] for claim in claims] == ["5Gi", "1Gi"]
     assert kept() == before
@@ -137,9 +135,10 @@ def test_rotation_changes_server_and_clients_together_and_only_them(live):
         live.declare(with_everything(live, rotation))
         live.plain_up()
         after = live.versions("shop")
-        assert {
-            name for kind, name in before if kind != "Secret" and before[kind, name] != after[kind, name]
-        } == {"api", "shop-bus"}
+        assert {name for kind, name in before if kind != "Secret" and before[kind, name] != after[kind, name]} == {
+            "api",
+            "shop-bus",
+        }
         seen += passwords(live)
     assert len(set(seen)) == 9
     assert passwords(live)[0] in live.secret("shop", "shop-db-app")["uri"]

@@ -52,9 +52,7 @@ def test_status_reads_each_part_from_its_own_status(live):
         "state": {"waiting": {"reason": "CrashLoopBackOff"}},
         "lastState": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}},
     }
-    live.set_status(
-        "shop", "pod", pod_of(live, "shop", "crash"), {"phase": "Running", "containerStatuses": [crashing]}
-    )
+    live.set_status("shop", "pod", pod_of(live, "shop", "crash"), {"phase": "Running", "containerStatuses": [crashing]})
     live.kubectl("delete", "deployment", "gone", system="shop")
 
     found = {one["name"]: one for one in live.moorage("status", live.stack, "--format=json", code=1).json}
@@ -86,19 +84,15 @@ def test_only_a_verified_version_is_promoted_and_never_over_a_rollback(live):
             "environments": stages,
             "components": {"api": service(instances={stage: {} for stage in stages})},
         }
-        live.declare(
-            shop, clusters=clusters, pinned=False, files={f"pins/shop/{live.stack}.yaml": "api: {tag: 2.0.0}"}
-        )
+        live.declare(shop, clusters=clusters, pinned=False, files={f"pins/shop/{live.stack}.yaml": "api: {tag: 2.0.0}"})
 
     def outcome():
         promoted = live.moorage("promote", "--verified", live.stack).out
-        return live.moorage(
-            "verify", "shop", "--env", live.stack, "--format=json", code=int(not promoted)
-        ).json["outcome"], promoted
+        return live.moorage("verify", "shop", "--env", live.stack, "--format=json", code=int(not promoted)).json[
+            "outcome"
+        ], promoted
 
-    with serving(
-        lambda method, path, headers, body: (answers[0] if path == "/api/healthz" else 404, {}, {})
-    ) as base:
+    with serving(lambda method, path, headers, body: (answers[0] if path == "/api/healthz" else 404, {}, {})) as base:
         declare(None)
         live.plain_up()
         assert outcome() == ("FAILED", "")
@@ -112,7 +106,7 @@ def test_only_a_verified_version_is_promoted_and_never_over_a_rollback(live):
 
         live.commit()
         live.moorage("pin", "shop/api", "--env", "staging", "--tag", "1.0.0")
-        assert "it was rolled back there" in live.moorage("promote", "--verified", live.stack).err
+        assert "someone has pinned another version there" in live.moorage("promote", "--verified", live.stack).err
         assert live.read("pins/shop/staging.yaml") == "api: {tag: 1.0.0}\n"
 
 
@@ -159,9 +153,7 @@ def test_drift_names_each_hand_edit_and_repair_undoes_it(live):
     live.kubectl("delete", "networkpolicy", "default-deny", system="shop")
     found = live.moorage("drift", live.stack, "--format=json", code=1).json
     pod = "spec.template.spec"
-    assert {
-        (one["system"], one["kind"]): sorted(field["path"] for field in one["fields"]) for one in found
-    } == {
+    assert {(one["system"], one["kind"]): sorted(field["path"] for field in one["fields"]) for one in found} == {
         ("shop", "Cluster"): ["spec.instances"],
         ("shop", "Deployment"): [
             "spec.replicas",
@@ -198,18 +190,14 @@ def test_a_hand_edit_does_not_block_a_release_and_on_data_it_names_the_way_out(l
         system="shop",
     )
     live.declare(live.with_resource({**DATABASE, "storage": "2Gi"}))
-    assert (
-        f"`moorage up {live.stack} --repair` restores it" in live.moorage("preview", live.stack, code=1).out
-    )
+    assert f"`moorage up {live.stack} --repair` restores it" in live.moorage("preview", live.stack, code=1).out
 
 
 def test_secret_set_writes_to_a_kubernetes_store_and_only_says_what_to_set_elsewhere(live, with_real_crds):
     live.cluster["secretStore"] = {"name": live.stack}
-    live.declare(
-        live.system("shop", {"api": service(secrets=[{"name": "pay", "remote": {"keys": ["A", "B"]}}])})
-    )
+    live.declare(live.system("shop", {"api": service(secrets=[{"name": "pay", "remote": {"keys": ["A", "B"]}}])}))
     command = ("secret", "set", "shop/pay", "--env", live.stack)
-    assert live.moorage(*command, "A", stdin="unused").out == f"shop-{live.stack}-pay: A, B\n"
+    assert live.moorage(*command, "A", stdin="unused", code=1).out == f"shop-{live.stack}-pay: A, B\n"
 
     provider = {
         "kubernetes": {

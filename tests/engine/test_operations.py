@@ -33,9 +33,7 @@ def test_a_moved_kubeconfig_replaces_nothing_and_another_cluster_is_refused(live
     try:
         wrong = with_kubeconfig(tmp_path / "wrong", stranger.kubeconfig("renamed"))
         assert "leads to another cluster" in live.plain_up(env=wrong, code=255).text
-        assert (
-            "leads to another cluster" in live.moorage("recover", live.stack, "--yes", env=wrong, code=1).err
-        )
+        assert "leads to another cluster" in live.moorage("recover", live.stack, "--yes", env=wrong, code=1).err
         assert live.namespace("shop") not in stranger.kubectl("get", "namespaces")
     finally:
         stranger.stop()
@@ -67,9 +65,7 @@ def test_after_the_state_is_lost_up_overwrites_nothing_and_adopt_keeps_every_pas
 def test_objects_made_by_hand_hold_their_system_until_they_are_adopted(live):
     live.declare(live.system("other"))
     live.kubectl("create", "namespace", live.namespace("shop"))
-    live.kubectl(
-        "create", "secret", "generic", "key", "--from-literal=KEY=chosen by hand, long ago", system="shop"
-    )
+    live.kubectl("create", "secret", "generic", "key", "--from-literal=KEY=chosen by hand, long ago", system="shop")
     live.declare(
         live.system("other"),
         live.system("shop", {"api": service(secrets=[{"name": "key", "generate": ["KEY"]}])}),
@@ -85,9 +81,7 @@ def test_objects_made_by_hand_hold_their_system_until_they_are_adopted(live):
 def test_recover_finishes_a_killed_up_with_the_same_passwords(live):
     # Waiting for a database that no operator runs keeps the update open, at a known point.
     live.outside_sandbox = True
-    live.declare(
-        live.system("shop", {"api": service(uses=["store"], replicas=0)}, resources={"store": DATABASE})
-    )
+    live.declare(live.system("shop", {"api": service(uses=["store"], replicas=0)}, resources={"store": DATABASE}))
     command = ["pulumi", "up", "--yes", "--skip-preview", "--non-interactive"]
     process = subprocess.Popen(
         command,
@@ -120,9 +114,7 @@ def test_recover_finishes_a_killed_up_with_the_same_passwords(live):
 
 def descendants(pid):
     """Pulumi gives its plugins process groups of their own."""
-    listing = subprocess.run(
-        ["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True
-    ).stdout
+    listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True).stdout
     children = [int(child) for child, parent in map(str.split, listing.splitlines()) if int(parent) == pid]
     return [found for child in children for found in (child, *descendants(child))]
 
@@ -149,9 +141,7 @@ def test_a_system_that_never_became_ready_delays_no_other_and_can_drop_the_broke
     idle = {"api": service(replicas=0)}
     live.declare(live.system("stuck", {**idle, "broken": service()}), live.system("fine", idle))
     live.up(code=1)
-    live.declare(
-        live.system("stuck", {**idle, "broken": service()}), live.system("fine", {"web": service(replicas=0)})
-    )
+    live.declare(live.system("stuck", {**idle, "broken": service()}), live.system("fine", {"web": service(replicas=0)}))
     assert "stuck" not in live.up("--system", "fine").text
     assert live.get("fine", "deployment", "web") and not live.get("fine", "deployment", "api")
     live.declare(live.system("stuck", idle), live.system("fine", {"web": service(replicas=0)}))
@@ -193,10 +183,7 @@ def test_the_generated_roles_are_enough_and_owners_stay_in_their_namespace(live,
     assert live.get("shop", "deployment", "old") is None
 
     def can(identity, *request, system="shop"):
-        return (
-            live.kubectl("auth", "can-i", *request, system=system, env=identity, code=None).out.strip()
-            == "yes"
-        )
+        return live.kubectl("auth", "can-i", *request, system=system, env=identity, code=None).out.strip() == "yes"
 
     assert (
         can(previewer, "get", "deployments")
@@ -210,16 +197,13 @@ def test_the_generated_roles_are_enough_and_owners_stay_in_their_namespace(live,
 
 def test_admission_holds_pods_to_the_same_rules_as_check(live):
     entries = [
-        live.system(mode) | {"environments": {live.stack: {"policy": mode}}}
-        for mode in ("enforce", "audit", "off")
+        live.system(mode) | {"environments": {live.stack: {"policy": mode}}} for mode in ("enforce", "audit", "off")
     ]
     live.declare(*entries, policy={"registries": ["ghcr.io/acme/"]})
     live.plain_up()
 
     def outcome(mode, image):
-        ran = live.kubectl(
-            "create", "deployment", "x", f"--image={image}", "--dry-run=server", system=mode, code=None
-        )
+        ran = live.kubectl("create", "deployment", "x", f"--image={image}", "--dry-run=server", system=mode, code=None)
         return "denied" if ran.code else "warned" if "ValidatingAdmissionPolicy" in ran.err else "allowed"
 
     assert outcome("enforce", "ghcr.io/acme/app:1") == "allowed"
@@ -236,9 +220,7 @@ def test_admission_holds_pods_to_the_same_rules_as_check(live):
         '{"spec": {"hostNetwork": true}}',
         "--dry-run=server",
     )
-    assert [
-        live.kubectl(*privileged, system=mode, code=None).code for mode in ("enforce", "audit", "off")
-    ] == [1, 1, 0]
+    assert [live.kubectl(*privileged, system=mode, code=None).code for mode in ("enforce", "audit", "off")] == [1, 1, 0]
 
 
 def test_the_standalone_example_deploys(live):
@@ -246,7 +228,4 @@ def test_the_standalone_example_deploys(live):
     live.write({"__main__.py": Path(CHECKOUT, "examples/standalone/__main__.py").read_text()})
     live.pulumi("up", "--yes", "--skip-preview", "--config=context=test", "--config=wait=0")
     assert live.pulumi("stack", "output", "databaseSecret").out == "orders-app\n"
-    assert (
-        "deployment.apps/api"
-        in live.kubectl("get", "deployments", "--namespace=tickets", "--output=name").out
-    )
+    assert "deployment.apps/api" in live.kubectl("get", "deployments", "--namespace=tickets", "--output=name").out

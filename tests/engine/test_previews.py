@@ -109,9 +109,7 @@ def test_diff_names_the_same_changes_in_the_same_words(deployed, edit):
     assert engine == offline
 
 
-def test_a_live_comment_takes_the_pull_requests_data_but_not_its_code_or_cluster_config(
-    deployed, github, tmp_path
-):
+def test_a_live_comment_takes_the_pull_requests_data_but_not_its_code_or_cluster_config(deployed, github, tmp_path):
     entries, keys = fleet_of(deployed)
     entries["web"]["components"]["api"]["replicas"] = 2
     keys["clusters"][deployed.stack]["context"] = "elsewhere"
@@ -122,7 +120,5 @@ def test_a_live_comment_takes_the_pull_requests_data_but_not_its_code_or_cluster
     merged = deployed.git("merge-tree", "--write-tree", "HEAD", "proposal")
     deployed.moorage("comment", "--stack", deployed.stack, "--data", merged, env=github.environment(tmp_path))
     (text,) = github.own
-    assert (
-        text.startswith(f"<!-- moorage:stack:{deployed.stack} -->")
-        and "component api: replicas 1 → 2" in text
-    )
+    assert text.startswith(f"<!-- moorage:stack:{deployed.stack} -->") and "component api: replicas 1 → 2" in text
+    assert f"The change to Pulumi.{deployed.stack}.yaml is not in this preview" in text

@@ -70,9 +70,7 @@ def test_reordering_entries_and_moving_them_in_place_changes_nothing(dev):
     inline = textwrap.indent(dev.read("systems/shop.yaml"), "    ").replace(
         "uses: [products, shop-kit]", "uses: [shop-kit, products]"
     )
-    dev.write(
-        {"registry.yaml": f"systems:\n  -\n{inline}\n  - systems/reader.yaml\n  - systems/orders.yaml\n"}
-    )
+    dev.write({"registry.yaml": f"systems:\n  -\n{inline}\n  - systems/reader.yaml\n  - systems/orders.yaml\n"})
     try:
         dev.pulumi("preview", "--expect-no-changes")
     finally:
@@ -87,9 +85,9 @@ def test_a_changed_variable_updates_one_deployment_and_nothing_else(dev):
     assert [key for key in before if before[key] != after[key]] == [("Deployment", "web")]
     assert before["Deployment", "web"][0] == after["Deployment", "web"][0]
     (summary,) = (json.loads(line)["summaryEvent"] for line in steps.splitlines() if "summaryEvent" in line)
-    assert {
-        operation: count for operation, count in summary["resourceChanges"].items() if operation != "same"
-    } == {"update": 1}
+    assert {operation: count for operation, count in summary["resourceChanges"].items() if operation != "same"} == {
+        "update": 1
+    }
 
 
 def test_no_password_is_in_state_output_or_logs(dev):
@@ -104,9 +102,7 @@ def test_no_password_is_in_state_output_or_logs(dev):
     passwords.append(dev.secret("reader", "reader-db-app")["password"])
     assert len(set(passwords)) == 4 and all(len(password) == 32 for password in passwords)
     dev.assert_nowhere(passwords)
-    assert passwords[-1] in dev.pulumi("stack", "export", "--show-secrets").out, (
-        "the search must be able to find it"
-    )
+    assert passwords[-1] in dev.pulumi("stack", "export", "--show-secrets").out, "the search must be able to find it"
 
 
 def test_doctor_finds_the_operators_and_gives_the_dns_record(dev):

@@ -35,7 +35,11 @@ def edited(text, method, *args):
         ("a: [x, w, z]\n", ("remove", ("a", 1)), "a: [x, z]\n"),
         ("a: {x: 1, z: 2}\n", ("remove", ("a", "z")), "a: {x: 1}\n"),
         ("a:\n  x:\n    deep: 1\n  # about z\n  z: 2\n", ("remove", ("a", "x")), "a:\n  # about z\n  z: 2\n"),
-        ("a:\n  x: 1\nb: 2\n", ("remove", ("a", "x")), "a: {}\nb: 2\n"),
+        ("a:  # ours\n  x: 1\n  # later\nb: 2\n", ("remove", ("a", "x")), "a: {}  # ours\n  # later\nb: 2\n"),
+        ("a: {x: 1}\n", ("remove", ("a", "x")), "a: {}\n"),
+        ("a: [\n  x,  # X\n  z  # Z\n]\n", ("remove", ("a", 1)), "a: [\n  x,  # X\n]\n"),
+        ("a:\n  x: 1\n  # z: 2\n# end\n", ("set", ("b",), 1), "a:\n  x: 1\n  # z: 2\nb: 1\n# end\n"),
+        ("a: &s {x: 1, z: 2}\nb: *s\n", ("remove", ("a", "x"), ("b", "x")), "a: &s {z: 2}\nb: *s\n"),
     ],
 )
 def test_edit(before, edit, after):

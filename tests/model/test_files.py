@@ -85,9 +85,7 @@ def test_bare_off_is_the_policy_of_that_name():
 
 @pytest.mark.parametrize("version", ["2.15", '"2.15"'])
 def test_versions_mean_the_same_bare_or_quoted(version):
-    resources = (
-        f'resources:\n  bus: {{type: broker, version: {version}}}\n  db: {{type: database, version: "17"}}\n'
-    )
+    resources = f'resources:\n  bus: {{type: broker, version: {version}}}\n  db: {{type: database, version: "17"}}\n'
     verdict = accepted(CLEAN + "    uses: [db]\n    provides: [e]\napis: {e: {type: events}}\n" + resources)
     assert "nats:2.15." in str(body(verdict, "StatefulSet", "shop-bus"))
     assert ":17." in body(verdict, "Cluster", "shop-db")["spec"]["imageName"]
@@ -96,9 +94,7 @@ def test_versions_mean_the_same_bare_or_quoted(version):
 @given(st.text(alphabet="$(){}PORT x", max_size=12).filter(lambda text: "${" not in text))
 def test_a_value_with_dollars_reaches_the_container_unchanged(text):
     written = CLEAN.replace('"Grüß Gott"', f'"{text}|${{PORT}}|$${{PORT}}|{text}"')
-    api = body(accepted(written, files=PINS), "Deployment", "api")["spec"]["template"]["spec"]["containers"][
-        0
-    ]
+    api = body(accepted(written, files=PINS), "Deployment", "api")["spec"]["template"]["spec"]["containers"][0]
     assert container_variables(api, None)["GREETING"] == f"{text}|8080|${{PORT}}|{text}"
 
 
@@ -125,6 +121,8 @@ ALIAS_BOMB = "x-0: &a0 [a, a, a, a, a, a, a, a, a]\n" + "".join(
         (CLEAN + "x-deep: " + "[" * 5000, 10, "nested more than 32 deep"),
         (CLEAN + ALIAS_BOMB, 15, "aliases expand to more than 200,000 values"),
         (CLEAN + "#" * 4 * 2**20, 1, "larger than 4 MiB"),
+        (f"```yaml\n{CLEAN}```\n", 1, "this is a Markdown fence"),
+        (CLEAN.replace("system: ", "system:\u00a0"), 1, "this is a no-break space"),
         ("# nothing yet\n", 1, "the file is empty"),
     ],
     ids=lambda value: value[-24:] if isinstance(value, str) else None,
@@ -138,9 +136,7 @@ def test_names_the_cause_and_its_line(written, line, message):
 
 def test_a_duplicate_key_in_place_holds_only_its_own_entry():
     entry = "  - {system: %s, owner: a, %s environments: {dev: {}}}\n"
-    verdict = judged(
-        files={"registry.yaml": "systems:\n" + entry % ("one", "owner: b,") + entry % ("two", "")}
-    )
+    verdict = judged(files={"registry.yaml": "systems:\n" + entry % ("one", "owner: b,") + entry % ("two", "")})
     assert (verdict.held, list(verdict.plan), verdict.fatal) == ({"one"}, ["two"], [])
 
 

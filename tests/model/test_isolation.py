@@ -24,9 +24,7 @@ def subsets(items):
 
 @st.composite
 def colliding_systems(draw):
-    resources = draw(
-        st.dictionaries(names, st.sampled_from([{"type": "database"}, {"type": "cache"}]), max_size=2)
-    )
+    resources = draw(st.dictionaries(names, st.sampled_from([{"type": "database"}, {"type": "cache"}]), max_size=2))
     secrets = [{"name": name, "generate": ["KEY"]} for name in draw(st.lists(names, max_size=1))]
     components = {
         name: service(uses=list(resources), secrets=secrets, expose=draw(st.booleans()))
@@ -79,9 +77,7 @@ def linked_fleets(draw):
                 for other in (outside if components[part]["egress"] == "open" else outside[:1])
             }
         apis = {"rest": {"type": "openapi", "consumers": allowed[name]}, "news": {"type": "events"}}
-        entries.append(
-            system(name, components, apis=apis, resources={kind: {"type": kind} for kind in PORTS})
-        )
+        entries.append(system(name, components, apis=apis, resources={kind: {"type": kind} for kind in PORTS}))
     return entries, edges
 
 
@@ -99,10 +95,7 @@ def test_exactly_the_declared_connections_are_open(fleet):
     }
     assert open_ == declared
     exposed = {
-        (entry["system"], name)
-        for entry in entries
-        for name, one in entry["components"].items()
-        if one["expose"]
+        (entry["system"], name) for entry in entries for name, one in entry["components"].items() if one["expose"]
     }
     assert {
         key for key, pod in pods.items() if any(network.connects(GATEWAY, pod, port) for port in ALL_PORTS)
@@ -129,9 +122,7 @@ def test_operators_reach_their_servers_but_a_team_cannot_pose_as_one():
     entry = system(components={"api": service(uses=["db"])}, resources={"db": {"type": "database"}})
     operator = {"app.kubernetes.io/name": "cloudnative-pg"}
     for mode, elsewhere in (("provided", True), ("install", False)):
-        network = network_of(
-            entry, system("other"), clusters={"dev": cluster(operators={"cloudnative-pg": mode})}
-        )
+        network = network_of(entry, system("other"), clusters={"dev": cluster(operators={"cloudnative-pg": mode})})
         database = network.pods["shop-dev", "shop-db"]
         assert network.connects(("cnpg-system", operator), database, 8000)
         assert network.connects(database, database, 5432)

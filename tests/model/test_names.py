@@ -66,9 +66,7 @@ def test_a_shared_host_still_has_one_claim_on_each_path():
 
 
 def test_two_environments_cannot_share_a_host_and_path():
-    entry = system(
-        components={"api": service(expose={"hostname": "shop.example.org"})}, environments=["dev", "prod"]
-    )
+    entry = system(components={"api": service(expose={"hostname": "shop.example.org"})}, environments=["dev", "prod"])
     assert "belongs to the component api of shop/dev" in refusal(entry)
 
 
@@ -140,9 +138,7 @@ def test_names_that_cannot_be_had(refused, allowed, message):
     accepted(allowed)
 
 
-@pytest.mark.parametrize(
-    "path", ["orders-dev-db", "orders/db", "platform/root", "shop-eu-dev-s", "shop-prod-s"]
-)
+@pytest.mark.parametrize("path", ["orders-dev-db", "orders/db", "platform/root", "shop-eu-dev-s", "shop-prod-s"])
 def test_a_system_reads_only_its_own_store_entries(path):
     others = system("orders"), system("shop-eu")
     assert "is not this system's" in refusal(reading("shop", path), *others)
@@ -175,9 +171,7 @@ def test_a_stack_does_not_hold_a_system_over_a_name_on_another_cluster():
 
 
 def test_a_system_with_no_pin_yet_keeps_its_host_against_a_new_system():
-    assert judged(exposing("new"), exposing("old"), after=accepted(exposing("old"), pinned=False)).held == {
-        "new"
-    }
+    assert judged(exposing("new"), exposing("old"), after=accepted(exposing("old"), pinned=False)).held == {"new"}
 
 
 def test_a_copied_file_does_not_hold_the_original():
@@ -195,9 +189,7 @@ def test_a_grant_to_a_misspelt_name_warns():
         "systems": {"ordrs": {}},
         "deletions": [{"system": "shop", "environment": "devv", "expires": "2030-01-01"}],
     }
-    assert [
-        message.partition(";")[0] for message in warnings(accepted(provider, system(), policy=policy))
-    ] == [
+    assert [message.partition(";")[0] for message in warnings(accepted(provider, system(), policy=policy))] == [
         "no system is called 'ordrs'",
         "no environment is called 'devv'",
         "this holds for more than 90 days",

@@ -37,9 +37,10 @@ def test_a_workload_is_hardened_and_listens_on_80_first():
     assert api["volumeMounts"] == [{"name": "tmp", "mountPath": "/tmp"}]
     assert api["readinessProbe"] == {"tcpSocket": {"port": 3000}}
     assert api["lifecycle"] == {"preStop": {"sleep": {"seconds": 5}}}
-    assert [
-        (port["port"], port["targetPort"]) for port in body(verdict, "Service", "api")["spec"]["ports"]
-    ] == [(80, 3000), (3000, 3000)]
+    assert [(port["port"], port["targetPort"]) for port in body(verdict, "Service", "api")["spec"]["ports"]] == [
+        (80, 3000),
+        (3000, 3000),
+    ]
 
 
 def test_selectors_never_change():
@@ -107,9 +108,7 @@ def test_an_instance_merges_env_and_replaces_resources():
 
 def test_one_resource_of_a_type_gives_bare_variables_and_two_give_prefixed_ones():
     resources = {"orders-db": DATABASE, "users-db": {**DATABASE, "external": True}, "hot": CACHE}
-    given = variables(
-        accepted(system(components={"api": service(uses=list(resources))}, resources=resources))
-    )
+    given = variables(accepted(system(components={"api": service(uses=list(resources))}, resources=resources)))
     assert given["ORDERS_DB_DATABASE_URL"] == "shop-orders-db-app/uri"
     assert given["USERS_DB_PGDATABASE"] == "shop-users-db-app/dbname"
     assert given["REDIS_URL"] == "shop-hot-app/url"
@@ -261,19 +260,15 @@ def test_the_clusters_mirrors_storage_class_and_pull_secrets_reach_everything():
         body(verdict, "Deployment", "api"),
     )
     assert container(api)["image"] == "mirror.test/hub/library/nginx:1.0.0"
-    assert database["imageName"].startswith("mirror.test/gh/cloudnative-pg/") and container(cache)[
-        "image"
-    ].startswith("mirror.test/hub/valkey/")
+    assert database["imageName"].startswith("mirror.test/gh/cloudnative-pg/") and container(cache)["image"].startswith(
+        "mirror.test/hub/valkey/"
+    )
     assert (
         database["storage"]["storageClass"]
         == cache["spec"]["volumeClaimTemplates"][0]["spec"]["storageClassName"]
         == "fast"
     )
-    assert (
-        database["imagePullSecrets"]
-        == api["spec"]["template"]["spec"]["imagePullSecrets"]
-        == [{"name": "pull"}]
-    )
+    assert database["imagePullSecrets"] == api["spec"]["template"]["spec"]["imagePullSecrets"] == [{"name": "pull"}]
     assert (
         body(verdict, "ExternalSecret", "pull")["spec"]["target"]["template"]["type"]
         == "kubernetes.io/dockerconfigjson"

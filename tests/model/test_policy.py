@@ -150,17 +150,13 @@ def test_profiles_size_a_workload_and_an_instance_may_choose_another():
     )
     verdict = accepted(entry, policy={"profiles": PROFILES, "defaultProfile": "small"})
     sizes = [
-        container(body(verdict, "Deployment", "api", namespace))["resources"]
-        for namespace in ("shop-dev", "shop-prod")
+        container(body(verdict, "Deployment", "api", namespace))["resources"] for namespace in ("shop-dev", "shop-prod")
     ]
     assert sizes == list(PROFILES.values())
 
 
 def test_a_quota_that_leaves_no_room_for_a_rollout_warns():
-    assert (
-        "no room for one more pod"
-        in warnings(accepted(api(replicas=2), policy=limited(quota={"pods": 2})))[0]
-    )
+    assert "no room for one more pod" in warnings(accepted(api(replicas=2), policy=limited(quota={"pods": 2})))[0]
 
 
 @pytest.mark.parametrize(

@@ -35,9 +35,7 @@ def resource(type_, **keys):
 
 
 def stages(**rules):
-    return system(
-        environments={stage: {"promote": rules[stage]} if stage in rules else {} for stage in THREE}
-    )
+    return system(environments={stage: {"promote": rules[stage]} if stage in rules else {} for stage in THREE})
 
 
 def pair(first, second, **keys):
@@ -229,12 +227,8 @@ CASES = [
         "no component says what the secret 's' holds",
     ),
     (
-        pair(
-            {"secrets": [{"name": "s", "generate": ["A"]}]}, {"secrets": [{"name": "s", "generate": ["B"]}]}
-        ),
-        pair(
-            {"secrets": [{"name": "s", "generate": ["A"]}]}, {"secrets": [{"name": "s", "generate": ["A"]}]}
-        ),
+        pair({"secrets": [{"name": "s", "generate": ["A"]}]}, {"secrets": [{"name": "s", "generate": ["B"]}]}),
+        pair({"secrets": [{"name": "s", "generate": ["A"]}]}, {"secrets": [{"name": "s", "generate": ["A"]}]}),
         "the secret 's' is defined differently elsewhere",
     ),
     (
@@ -310,7 +304,8 @@ def test_reports_every_problem_in_one_run_with_its_place():
         "systems/0.yaml:2:1: shop: ownr: unknown key 'ownr'; did you mean 'owner'?",
         "systems/0.yaml:3:25: shop: environments.prood: no cluster hosts the environment 'prood'; did you mean 'prod'? "
         "Otherwise set `cluster:` to one of dev, prod, or have it added to a cluster's environments",
-        "systems/0.yaml:8:15: shop: components.api.replicas: 'many' is not a whole number from 0 to 1000; write one, in digits",
+        "systems/0.yaml:8:15: shop: components.api.replicas: 'many' is not a whole number from 0 to 1000; "
+        "write one, in digits",
         "systems/0.yaml:9:16: shop: components.api.uses[1]: unknown resource or library 'cach'; did you mean 'cache'?",
         "systems/0.yaml:11:14: shop: resources.db.type: unknown type 'postgres'; write database, which runs PostgreSQL",
         "systems/0.yaml:12:24: shop: resources.cache.memroy: unknown key 'memroy'; did you mean 'memory'?",
@@ -385,8 +380,7 @@ def test_no_mutation_of_the_samples_escapes_as_a_fault(data):
     import yaml
 
     entries = [
-        yaml.safe_load(dump(yaml.safe_load(path.read_text())))
-        for path in sorted(CHECKOUT.glob("systems/*.yaml"))
+        yaml.safe_load(dump(yaml.safe_load(path.read_text()))) for path in sorted(CHECKOUT.glob("systems/*.yaml"))
     ]
     for _ in range(6):
         holder = data.draw(st.sampled_from(entries))

@@ -49,21 +49,15 @@ def test_a_change_is_told_in_the_teams_words():
 
 def test_what_is_dangerous_comes_first_then_what_is_new_to_the_outside():
     policy = {"deletions": [{"system": "old", "expires": SOON}]}
-    provider = system(
-        "orders", {"api": service(provides=["rest"])}, THREE, apis={"rest": {"type": "openapi"}}
-    )
+    provider = system("orders", {"api": service(provides=["rest"])}, THREE, apis={"rest": {"type": "openapi"}})
     old = [with_resource(DATABASE, "old"), with_resource(DATABASE, "held"), provider]
-    shop = system(
-        components={"api": service(expose=True, secrets=[{"name": "pay", "remote": {"keys": ["B", "A"]}}])}
-    )
+    shop = system(components={"api": service(expose=True, secrets=[{"name": "pay", "remote": {"keys": ["B", "A"]}}])})
     new = [
         with_resource({**DATABASE, "version": 16}, "held"),
         provider | {"apis": {"rest": {"type": "openapi", "consumers": ["shop"]}}},
         shop,
     ]
-    review = reviewed(
-        old, new, {"policy": policy}, policy=policy, files={"pins/orders/prod.yaml": "api: {tag: 2.0.0}"}
-    )
+    review = reviewed(old, new, {"policy": policy}, policy=policy, files={"pins/orders/prod.yaml": "api: {tag: 2.0.0}"})
     assert review.headline.startswith("Refused: 1 system held. Elsewhere, ")
     found = sections(review)
     assert list(found)[:6] == [
@@ -88,11 +82,7 @@ def test_a_promoted_version_has_skipped_nothing():
     entry = system(environments=THREE)
     pins = {f"pins/shop/{stage}.yaml": "api: {tag: 2.0.0}" for stage in THREE[:2]}
     assert (
-        sections(
-            reviewed(
-                [entry], [entry], {"files": pins}, files=pins | {"pins/shop/prod.yaml": "api: {tag: 2.0.0}"}
-            )
-        )
+        sections(reviewed([entry], [entry], {"files": pins}, files=pins | {"pins/shop/prod.yaml": "api: {tag: 2.0.0}"}))
         == {}
     )
 
@@ -105,11 +95,7 @@ def test_policy_and_cluster_config_have_effects_too():
         "memory": "-128Mi",
     }
     before, after = (
-        {
-            "dev": cluster(
-                operators={"cloudnative-pg": "install"}, charts={"cloudnative-pg": {"version": version}}
-            )
-        }
+        {"dev": cluster(operators={"cloudnative-pg": "install"}, charts={"cloudnative-pg": {"version": version}})}
         for version in ("1.0.0", "1.1.0")
     )
     assert "operators: cloudnative-pg 1.0.0 → 1.1.0" in as_text(
@@ -136,10 +122,28 @@ def test_another_teams_old_mistake_does_not_refuse_this_change():
 )
 def test_approval_is_needed_where_a_person_promotes(environments, changed, needed):
     entry = system(environments=environments)
-    assert (
-        reviewed([entry], [entry], files={f"pins/shop/{changed}.yaml": "api: {tag: '2'}"}).needs_approval
-        is needed
+    assert reviewed([entry], [entry], files={f"pins/shop/{changed}.yaml": "api: {tag: '2'}"}).needs_approval is needed
+
+
+def test_a_change_cannot_switch_off_its_own_approval():
+    old = system(environments=THREE)
+    reordered = old | {"environments": {"dev": {}, "prod": {"promote": "after-dev-smoke"}, "staging": {}}}
+    overridden = system(
+        components={"api": service(instances={"dev": {}, "staging": {"promote": "after-dev-smoke"}, "prod": {}})},
+        environments=THREE,
     )
+    for new in (reordered, overridden):
+        review = reviewed([old], [new])
+        assert review.needs_approval and "promotion rules changed" in as_text(review, details=False)
+
+
+def test_lifting_protection_and_changing_a_context_are_called_out():
+    entry = with_resource(DATABASE)
+    review = reviewed([entry], [entry], {"policy": {}}, policy={"deletions": [{"system": "shop", "expires": SOON}]})
+    assert "data loses its protection" in review.headline
+    assert sections(review) == {"unprotected": ["the database store of shop/dev"]}
+    moved = reviewed([entry], [entry], {"clusters": {"dev": cluster()}}, clusters={"dev": cluster(context="other")})
+    assert "the context was 'test'" in sections(moved)["warnings"][0]
 
 
 class Page(HTMLParser):
@@ -205,17 +209,14 @@ def test_registry_text_stays_text(text):
     hostile = [system(components={"api": service(env={"A": text})}), system("other") | {text: 1}]
     plain = [system(components={"api": service(env={"A": "plain"})}), system("other") | {"zzz": 1}]
     layouts = (
-        [tag for tag in Page(as_markdown(reviewed([system()], new))).tags if tag != "code"]
-        for new in (hostile, plain)
+        [tag for tag in Page(as_markdown(reviewed([system()], new))).tags if tag != "code"] for new in (hostile, plain)
     )
     assert next(layouts) == next(layouts)
 
 
 def test_a_huge_change_is_cut_from_its_least_important_end():
     policy = {"deletions": [{"system": "zz", "expires": SOON}]}
-    many = [
-        system(f"s{index}", {"api": service(expose=True, env={"NOTE": "→" * 50})}) for index in range(700)
-    ]
+    many = [system(f"s{index}", {"api": service(expose=True, env={"NOTE": "→" * 50})}) for index in range(700)]
     review = reviewed([with_resource(DATABASE, "zz")], many, {"policy": policy}, policy=policy)
     text = as_markdown(review, limit=COMMENT_LIMIT, footer="Commit abc")
     assert COMMENT_LIMIT * 0.9 < len(text.encode()) <= COMMENT_LIMIT

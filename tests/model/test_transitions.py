@@ -69,8 +69,7 @@ def test_deleting_data_takes_two_merges(old, new):
     unasked = judged(*new, after=deployed)
     assert (unasked.held, "other" in unasked.plan) == ({"shop"}, True)
     assert (
-        "`deletions: [{system: shop, environment: dev, resource: store, expires: 2027-01-01}]`"
-        in refusals(unasked)[0]
+        "`deletions: [{system: shop, environment: dev, resource: store, expires: 2027-01-01}]`" in refusals(unasked)[0]
     )
     assert "its protection is still on" in refusal(*new, after=deployed, policy=policy)
 
@@ -88,9 +87,7 @@ def test_an_authorisation_covers_only_what_it_names(wrong):
 
 
 def test_protection_covers_data_its_secrets_and_its_namespace_only():
-    components = {
-        "api": service(uses=["db", "hot"], provides=["e"], secrets=[{"name": "key", "generate": ["A"]}])
-    }
+    components = {"api": service(uses=["db", "hot"], provides=["e"], secrets=[{"name": "key", "generate": ["A"]}])}
     verdict = accepted(
         system(
             components=components,
@@ -174,6 +171,7 @@ def test_a_mistyped_system_name_deploys_no_twin():
 def test_losing_a_pin_warns_and_a_misnamed_pins_file_is_refused():
     deployed = accepted(system())
     assert "has lost its pin" in warnings(accepted(system(), after=deployed, pinned=False))[0]
+    assert "the file is empty" in refusal(system(), files={"pins/shop/dev.yaml": ""})
     assert "rename it to pins/shop/dev.yaml" in refusal(
         system(), pinned=False, files={"pins/shop/dev.yml": "api: {tag: '1'}"}
     )
@@ -196,14 +194,10 @@ def test_a_new_owner_leaves_claim_templates_alone():
 def test_a_rollback_allows_exactly_its_version():
     deployed = accepted(with_resource({**DATABASE, "version": 18}))
     policy = {
-        "rollbacks": [
-            {"system": "shop", "environment": "dev", "resource": "store", "version": 17, "expires": SOON}
-        ]
+        "rollbacks": [{"system": "shop", "environment": "dev", "resource": "store", "version": 17, "expires": SOON}]
     }
     accepted(with_resource({**DATABASE, "version": 17}), after=deployed, policy=policy)
-    assert 'version: "16"' in refusal(
-        with_resource({**DATABASE, "version": 16}), after=deployed, policy=policy
-    )
+    assert 'version: "16"' in refusal(with_resource({**DATABASE, "version": 16}), after=deployed, policy=policy)
 
 
 def test_generated_values_never_change_unasked():
@@ -281,9 +275,7 @@ def test_an_api_that_is_still_consumed_goes_only_after_its_consumer_is_revoked()
     verdict = judged(without, CONSUMER, after=accepted(PROVIDER, CONSUMER))
     assert "takes the API 'rest' away from 'shop'" in "".join(refusals(verdict))
     assert verdict.held == {"orders"}
-    revoked = judged(
-        PROVIDER | {"apis": {"rest": {"type": "openapi"}}}, CONSUMER, after=accepted(PROVIDER, CONSUMER)
-    )
+    revoked = judged(PROVIDER | {"apis": {"rest": {"type": "openapi"}}}, CONSUMER, after=accepted(PROVIDER, CONSUMER))
     assert revoked.held == {"shop"}
     assert judged(without, CONSUMER, after=revoked).held == {"shop"}
 

@@ -55,9 +55,9 @@ class Broker(Host):
     def applied(self, kind):
         return [
             item["spec"]
-            for item in self.live.kubectl(
-                "get", f"{kind}.jetstream.nats.io", "--output=json", system="shop"
-            ).json["items"]
+            for item in self.live.kubectl("get", f"{kind}.jetstream.nats.io", "--output=json", system="shop").json[
+                "items"
+            ]
         ]
 
     async def reconcile(self):
@@ -174,9 +174,9 @@ def test_each_component_has_exactly_its_rights_and_a_new_one_gets_in(live, broke
     template = live.get("shop", "statefulset", "shop-bus")["spec"]["template"]
     live.declare(shop(live, ("mail", "audit", "late")))
     live.plain_up()
-    assert (
-        live.get("shop", "statefulset", "shop-bus")["spec"]["template"]["metadata"] != template["metadata"]
-    ), "the server must restart"
+    assert live.get("shop", "statefulset", "shop-bus")["spec"]["template"]["metadata"] != template["metadata"], (
+        "the server must restart"
+    )
     broker.stop()
     broker.start_server(0)
 

@@ -11,9 +11,7 @@ from support.tools import VALKEY, require
 def test_the_cache_serves_its_users_refuses_others_and_keeps_its_data(live, tmp_path, request):
     require(VALKEY)
     live.declare(
-        live.with_resource(
-            {"type": "cache", "memory": "100Mi", "maxmemoryPolicy": "noeviction", "persistence": True}
-        )
+        live.with_resource({"type": "cache", "memory": "100Mi", "maxmemoryPolicy": "noeviction", "persistence": True})
     )
     live.plain_up()
     host = Host(live, "shop", tmp_path)
@@ -42,12 +40,9 @@ def test_the_cache_serves_its_users_refuses_others_and_keeps_its_data(live, tmp_
     )[:-2]
     own = host.variables("statefulset", "shop-store")
     assert [
-        subprocess.run(probe, env={**env, "PATH": search_path()}, capture_output=True).returncode
-        for env in (own, {})
+        subprocess.run(probe, env={**env, "PATH": search_path()}, capture_output=True).returncode for env in (own, {})
     ] == [0, 1]
 
     host.stop()
     host.start("shop-store", 0, on_loopback, 6379)
-    assert (
-        valkey.from_url(given["REDIS_URL"], retry_on_error=[valkey.BusyLoadingError]).get("basket") == b"full"
-    )
+    assert valkey.from_url(given["REDIS_URL"], retry_on_error=[valkey.BusyLoadingError]).get("basket") == b"full"

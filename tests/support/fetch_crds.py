@@ -29,9 +29,7 @@ def definitions(release):
     ).stdout
     # By text, since PyYAML cannot read every CRD: one lists a bare `=` among its values.
     return [
-        document
-        for document in rendered.split("\n---\n")
-        if "\nkind: CustomResourceDefinition\n" in f"\n{document}"
+        document for document in rendered.split("\n---\n") if "\nkind: CustomResourceDefinition\n" in f"\n{document}"
     ]
 
 
@@ -40,8 +38,6 @@ if __name__ == "__main__":
     folder.mkdir(parents=True, exist_ok=True)
     everything = {name: "install" for name, operator in OPERATORS.items() if operator.chart}
     for release in releases(
-        ClusterSpec.model_validate(
-            {"tier": "dev", "context": "none", "environments": [], "operators": everything}
-        )
+        ClusterSpec.model_validate({"tier": "dev", "context": "none", "environments": [], "operators": everything})
     ):
         (folder / f"{release.name}.yaml").write_text("\n---\n".join(definitions(release)))

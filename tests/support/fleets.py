@@ -43,9 +43,7 @@ def system(name="shop", components=None, environments=("dev",), **keys):
     environments = environments if isinstance(environments, dict) else {stage: {} for stage in environments}
     everywhere = {"instances": {stage: {} for stage in environments}}
     components = {"api": service()} if components is None else components
-    running = {
-        key: one if one.get("type") == "library" else everywhere | one for key, one in components.items()
-    }
+    running = {key: one if one.get("type") == "library" else everywhere | one for key, one in components.items()}
     return copy.deepcopy(
         {
             "system": name,
@@ -86,8 +84,7 @@ def fleet_files(*entries, clusters=None, policy=None, pinned=True, files=None):
     """Text by path. An entry is a dict or YAML text; every instance of a dict is pinned to 1.0.0."""
     written = {"registry.yaml": {"systems": ["systems/*.yaml"]}}
     written |= {
-        f"Pulumi.{name}.yaml": {"config": {"moorage:cluster": spec}}
-        for name, spec in (clusters or CLUSTERS).items()
+        f"Pulumi.{name}.yaml": {"config": {"moorage:cluster": spec}} for name, spec in (clusters or CLUSTERS).items()
     }
     if policy is not None:
         written["policy.yaml"] = policy
@@ -138,9 +135,7 @@ def objects(verdict, cluster_name="dev"):
 
 
 def body(verdict, kind, name, namespace="shop-dev"):
-    found = {
-        key: built for stack in verdict.sources.clusters for key, built in objects(verdict, stack).items()
-    }
+    found = {key: built for stack in verdict.sources.clusters for key, built in objects(verdict, stack).items()}
     return found[kind, "" if kind == "Namespace" else namespace, name].body
 
 

@@ -27,13 +27,9 @@ def container_variables(container, read_secret, pod_name="pod"):
 
 
 def selects(selector, labels):
-    absent = [
-        term["key"] for term in selector.get("matchExpressions", []) if term["operator"] == "DoesNotExist"
-    ]
+    absent = [term["key"] for term in selector.get("matchExpressions", []) if term["operator"] == "DoesNotExist"]
     assert len(absent) == len(selector.get("matchExpressions", []))
-    return selector.get("matchLabels", {}).items() <= labels.items() and not any(
-        key in labels for key in absent
-    )
+    return selector.get("matchLabels", {}).items() <= labels.items() and not any(key in labels for key in absent)
 
 
 class Network:
@@ -81,8 +77,6 @@ class Network:
             return False
         namespace_labels = {**self.namespaces.get(namespace, {}), "kubernetes.io/metadata.name": namespace}
         in_namespace = (
-            selects(peer["namespaceSelector"], namespace_labels)
-            if "namespaceSelector" in peer
-            else namespace == home
+            selects(peer["namespaceSelector"], namespace_labels) if "namespaceSelector" in peer else namespace == home
         )
         return in_namespace and selects(peer.get("podSelector", {}), labels)

@@ -26,11 +26,7 @@ class LiveFleet(Repository):
 
     def environment(self):
         env = self.sandbox.environment(self.stack, self.plane) | {"MOORAGE_OFFLINE": "1"}
-        return {
-            key: value
-            for key, value in env.items()
-            if not (self.outside_sandbox and key == "MOORAGE_SANDBOX")
-        }
+        return {key: value for key, value in env.items() if not (self.outside_sandbox and key == "MOORAGE_SANDBOX")}
 
     def run(self, *command, **keys):
         ran = super().run(*command, **keys)
@@ -48,9 +44,7 @@ class LiveFleet(Repository):
 
     def authorising(self, system, resource=None):
         return {
-            "deletions": [
-                {"system": system, **({"resource": resource} if resource else {}), "expires": "2999-01-01"}
-            ]
+            "deletions": [{"system": system, **({"resource": resource} if resource else {}), "expires": "2999-01-01"}]
         }
 
     def namespace(self, system):
@@ -83,15 +77,12 @@ class LiveFleet(Repository):
 
     def secret(self, system, name):
         return {
-            key: base64.b64decode(value).decode()
-            for key, value in self.get(system, "secret", name)["data"].items()
+            key: base64.b64decode(value).decode() for key, value in self.get(system, "secret", name)["data"].items()
         }
 
     def versions(self, system):
         """Each of a system's objects with what would change if it were replaced or edited."""
-        kinds = (
-            "deployments,statefulsets,secrets,services,configmaps,networkpolicies,clusters.postgresql.cnpg.io"
-        )
+        kinds = "deployments,statefulsets,secrets,services,configmaps,networkpolicies,clusters.postgresql.cnpg.io"
         text = self.plane.kubectl(
             "get",
             kinds,
@@ -113,9 +104,7 @@ class LiveFleet(Repository):
 
     def untouched_mark(self):
         """Differs once a run has changed any resource. Ciphertexts differ after every run."""
-        return {
-            one["urn"]: (one.get("modified"), one.get("protect")) for one in self.state() if one["custom"]
-        }
+        return {one["urn"]: (one.get("modified"), one.get("protect")) for one in self.state() if one["custom"]}
 
     def mark_ready(self, system, kind, name):
         ready = {
@@ -143,7 +132,5 @@ class LiveFleet(Repository):
         files = [path for path in (self.sandbox.folder / "backend").rglob("*") if path.is_file()]
         haystack = "\n".join([*self.transcript, *(path.read_text(errors="replace") for path in files)])
         for password in passwords:
-            encodings = [
-                base64.b64encode(b"x" * shift + password.encode()).decode()[4:-4] for shift in range(3)
-            ]
+            encodings = [base64.b64encode(b"x" * shift + password.encode()).decode()[4:-4] for shift in range(3)]
             assert not any(form in haystack for form in (password, *encodings))

@@ -36,7 +36,5 @@ def deploy(program):
 def urn_of(key, options):
     """Without its stack and project."""
     parent = options[key].parent
-    above = (
-        (parent._type, parent._name) if parent is not None and parent._type != "pulumi:pulumi:Stack" else None
-    )
+    above = (parent._type, parent._name) if parent is not None and parent._type != "pulumi:pulumi:Stack" else None
     return f"{urn_of(above, options).partition('::')[0]}${key[0]}::{key[1]}" if above else "::".join(key)

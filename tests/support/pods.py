@@ -41,22 +41,16 @@ class Host:
         """`adapt(pod, args)` returns the command, bound to loopback."""
         pod, spec = f"{name}-{index}", self.pod_spec("statefulset", name)
         container, env = spec["containers"][0], self.variables("statefulset", name, pod)
-        mounts = {
-            mount["mountPath"]: self.folder / pod / mount["name"] for mount in container["volumeMounts"]
-        }
+        mounts = {mount["mountPath"]: self.folder / pod / mount["name"] for mount in container["volumeMounts"]}
         for folder in mounts.values():
             folder.mkdir(parents=True, exist_ok=True)
 
         def moved(text):
-            return re.sub(
-                "|".join(f'{path}(?=/|"|$)' for path in mounts), lambda match: str(mounts[match[0]]), text
-            )
+            return re.sub("|".join(f'{path}(?=/|"|$)' for path in mounts), lambda match: str(mounts[match[0]]), text)
 
         for volume in spec.get("volumes", []):
             if "configMap" in volume:
-                for file, text in self.live.get(self.system, "configmap", volume["configMap"]["name"])[
-                    "data"
-                ].items():
+                for file, text in self.live.get(self.system, "configmap", volume["configMap"]["name"])["data"].items():
                     (self.folder / pod / volume["name"] / file).write_text(moved(text))
         command = adapt(pod, [moved(expand(word, env)) for word in container["args"]])
         log = self.folder / f"{pod}.log"

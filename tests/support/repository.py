@@ -58,9 +58,7 @@ class Repository:
         # No test may reach the user's clusters, backend or GitHub.
         hidden = ("PULUMI_", "GITHUB_", "GH_", "GIT_")
         self.env = {
-            key: value
-            for key, value in os.environ.items()
-            if not key.startswith(hidden) or key == "GIT_SSL_CAINFO"
+            key: value for key, value in os.environ.items() if not key.startswith(hidden) or key == "GIT_SSL_CAINFO"
         }
         self.env |= {
             "KUBECONFIG": str(self.root / "no-kubeconfig"),
@@ -94,15 +92,11 @@ class Repository:
 
     def copy_sample(self):
         for name in (*FLEET_PATHS, "Pulumi.yaml", "Pulumi.dev.yaml", "Pulumi.prod.yaml"):
-            (shutil.copytree if (CHECKOUT / name).is_dir() else shutil.copy)(
-                CHECKOUT / name, self.root / name
-            )
+            (shutil.copytree if (CHECKOUT / name).is_dir() else shutil.copy)(CHECKOUT / name, self.root / name)
 
     def snapshot(self):
         files = (
-            path
-            for path in self.root.rglob("*")
-            if path.is_file() and not {".git", "__pycache__"} & set(path.parts)
+            path for path in self.root.rglob("*") if path.is_file() and not {".git", "__pycache__"} & set(path.parts)
         )
         return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in files}
 

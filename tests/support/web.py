@@ -15,9 +15,7 @@ def serving(answer):
     class Handler(BaseHTTPRequestHandler):
         def respond(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, value, headers = answer(
-                self.command, self.path, self.headers, json.loads(body) if body else None
-            )
+            status, value, headers = answer(self.command, self.path, self.headers, json.loads(body) if body else None)
             content = json.dumps(value).encode()
             self.send_response(status)
             for name, text in {
@@ -71,9 +69,7 @@ class GitHub:
         return [comment["body"] for comment in self.comments if comment["user"]["login"] == self.BOT]
 
     def environment(self, folder):
-        (folder / "event.json").write_text(
-            json.dumps({"pull_request": {"number": 7, "head": {"sha": self.COMMIT}}})
-        )
+        (folder / "event.json").write_text(json.dumps({"pull_request": {"number": 7, "head": {"sha": self.COMMIT}}}))
         return {
             "GITHUB_API_URL": self.url,
             "GITHUB_TOKEN": "token",

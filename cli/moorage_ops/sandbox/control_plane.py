@@ -86,9 +86,7 @@ class ControlPlane:
         return {
             "apiVersion": "v1",
             "kind": "Config",
-            "clusters": [
-                {"name": _CONTEXT, "cluster": {"server": self.url, "certificate-authority": authority}}
-            ],
+            "clusters": [{"name": _CONTEXT, "cluster": {"server": self.url, "certificate-authority": authority}}],
             "users": [{"name": _CONTEXT, "user": {"token": self._facts["token"]}}],
             "contexts": [{"name": context, "context": {"cluster": _CONTEXT, "user": _CONTEXT}}],
             "current-context": context,

@@ -139,10 +139,6 @@ class Sandbox:
         config = dig(read_document(DiskFiles(self.root), stack_file(stack)).data, "config")
         shadow = read_document(DiskFiles(self._shadow(stack)), stack_file(stack)).data
         if shadow and isinstance(config, dict):
-            plain: Json = {
-                key: value for key, value in typed(config).items() if '"secure"' not in json.dumps(value)
-            }
-            write_atomically(
-                self._shadow(stack) / stack_file(stack), json.dumps({**shadow, "config": plain}).encode()
-            )
+            plain: Json = {key: value for key, value in typed(config).items() if '"secure"' not in json.dumps(value)}
+            write_atomically(self._shadow(stack) / stack_file(stack), json.dumps({**shadow, "config": plain}).encode())
         return dig(config, CONFIG_KEY, "context")

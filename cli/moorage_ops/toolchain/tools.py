@@ -52,9 +52,7 @@ def reaches_pulumi() -> bool:
     if os.environ.get(OFFLINE_VARIABLE):
         return False
     try:
-        urllib.request.urlopen(
-            urllib.request.Request("https://get.pulumi.com/", method="HEAD"), timeout=4
-        ).close()
+        urllib.request.urlopen(urllib.request.Request("https://get.pulumi.com/", method="HEAD"), timeout=4).close()
     except OSError:
         return False
     return True
@@ -107,9 +105,7 @@ def locked(name: str) -> Iterator[None]:
         yield
 
 
-def build_step(
-    command: Sequence[str], *, cwd: Path | None = None, env: Mapping[str, str] | None = None
-) -> None:
+def build_step(command: Sequence[str], *, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> None:
     environment = {**os.environ, "PATH": search_path(), **(env or {})}
     done = subprocess.run(
         command,
@@ -167,9 +163,5 @@ def _fill(tool: Tool, prefix: Path) -> None:
         )
     else:
         library = str(cache_dir() / "tools" / "rattler")
-        build_step(
-            [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--target", library, _RATTLER]
-        )
-        build_step(
-            [sys.executable, "-c", _RATTLER_INSTALL, str(prefix), *tool.conda], env={"PYTHONPATH": library}
-        )
+        build_step([sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--target", library, _RATTLER])
+        build_step([sys.executable, "-c", _RATTLER_INSTALL, str(prefix), *tool.conda], env={"PYTHONPATH": library})

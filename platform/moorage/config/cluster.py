@@ -26,9 +26,7 @@ from moorage.core.scalars import (
 from moorage.source.parse import typed
 
 Tier = Literal["dev", "upper"]
-NonEmpty = Annotated[
-    str, matching(r"\S(.*\S)?", "a usable value", "write it on one line, with no space round it")
-]
+NonEmpty = Annotated[str, matching(r"\S(.*\S)?", "a usable value", "write it on one line, with no space round it")]
 FreeForm = Annotated[dict[str, Any], AfterValidator(typed)]
 
 _DEFAULT_WAIT = "3m"
@@ -60,17 +58,13 @@ class OperatorSpec(Spec):
 
     mode: Literal["install", "provided"] = Field(description="Moorage installs its chart, or its owner has.")
     namespace: Name | None = Field(None, description="Where it runs. Default: its usual namespace.")
-    pod_labels: dict[LabelKey, LabelValue] = Field(
-        {}, description="Its pods' labels, if not the chart's usual."
-    )
+    pod_labels: dict[LabelKey, LabelValue] = Field({}, description="Its pods' labels, if not the chart's usual.")
 
 
 class ChartSpec(Spec):
     """Overrides of an installed operator's chart."""
 
-    chart: NonEmpty | None = Field(
-        None, description="A chart's name, an `oci://` reference, or `./a/folder`."
-    )
+    chart: NonEmpty | None = Field(None, description="A chart's name, an `oci://` reference, or `./a/folder`.")
     repository: NonEmpty | None = Field(None, description="The URL of the chart repository.")
     version: NonEmpty | None = Field(None, description="The chart's version.")
     values: FreeForm = Field({}, description="Helm values, merged over Moorage's.")
@@ -94,9 +88,7 @@ class IssuerSpec(Spec):
         if self.name and self.acme:
             raise ValueError("name and acme are two issuers; keep one")
         solvers = self.acme.get("solvers")
-        has_dns = isinstance(solvers, list) and any(
-            isinstance(one, dict) and "dns01" in one for one in solvers
-        )
+        has_dns = isinstance(solvers, list) and any(isinstance(one, dict) and "dns01" in one for one in solvers)
         if self.acme and not has_dns:
             raise ValueError("a wildcard certificate needs a DNS-01 solver; add acme.solvers: [{dns01: ...}]")
         return self
@@ -106,9 +98,7 @@ class GatewaySpec(GatewayRef):
     """The cluster's Gateway."""
 
     install: Flag = Field(False, description="Creates it, with its namespace, issuer and certificate.")
-    class_name: ObjectName | None = Field(
-        None, description="An existing GatewayClass. Default: Envoy Gateway."
-    )
+    class_name: ObjectName | None = Field(None, description="An existing GatewayClass. Default: Envoy Gateway.")
     issuer: IssuerSpec = Field(IssuerSpec(), description="Signs its certificate. Default: self-signed.")
     proxies: list[PeerSpec] = Field(
         [], description="Where its traffic comes from. Default: its namespace, and its Envoy Gateway proxies."
@@ -152,8 +142,8 @@ class ClusterSpec(Spec):
         {}, description="Replaces the start of any image's name; the longest match wins."
     )
     charts: dict[OperatorName, ChartSpec] = Field({}, description="Chart overrides, by operator.")
-    wait: Annotated[Duration, BeforeValidator(_wait), WithJsonSchema({"type": ["string", "boolean"]})] = (
-        Field(_DEFAULT_WAIT, description="How long to wait for each object to be ready, or false.")
+    wait: Annotated[Duration, BeforeValidator(_wait), WithJsonSchema({"type": ["string", "boolean"]})] = Field(
+        _DEFAULT_WAIT, description="How long to wait for each object to be ready, or false."
     )
 
     @property

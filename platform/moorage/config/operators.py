@@ -92,9 +92,7 @@ OPERATORS: dict[str, Operator] = {
         kinds=(
             CustomKind(_GATEWAY_API, "v1", "HTTPRoute", "httproutes"),
             CustomKind(_GATEWAY_API, "v1", "Gateway", "gateways", for_systems=False),
-            CustomKind(
-                _GATEWAY_API, "v1", "GatewayClass", "gatewayclasses", for_systems=False, namespaced=False
-            ),
+            CustomKind(_GATEWAY_API, "v1", "GatewayClass", "gatewayclasses", for_systems=False, namespaced=False),
         )
     ),
     "argo-rollouts": Operator("argo-rollouts"),

@@ -20,9 +20,7 @@ class PeerSpec(Spec):
     namespace: Name | None = Field(None, description="A namespace, by name.")
     pod_labels: dict[LabelKey, LabelValue] = Field({}, description="Narrows `namespace` to these pods.")
     cidr: Cidr | None = Field(None, description="An address range.")
-    ports: list[Port] = Field(
-        [], description="TCP ports. Ingress defaults to the component's; egress to all."
-    )
+    ports: list[Port] = Field([], description="TCP ports. Ingress defaults to the component's; egress to all.")
 
     @model_validator(mode="after")
     def _names_one_peer(self) -> Self:

@@ -16,13 +16,11 @@ from moorage.source.validate import validate
 class Pin(Spec):
     """One component's version, under its name in `pins/<system>/<env>.yaml`."""
 
-    tag: Annotated[
-        str, matching(r"[A-Za-z0-9_][-A-Za-z0-9_.]{0,127}", "an image tag", "write it like 1.4.0")
-    ] = Field(description="The image's tag.")
+    tag: Annotated[str, matching(r"[A-Za-z0-9_][-A-Za-z0-9_.]{0,127}", "an image tag", "write it like 1.4.0")] = Field(
+        description="The image's tag."
+    )
     digest: (
-        Annotated[
-            str, matching(r"sha256:[0-9a-f]{64}", "a digest", "write sha256: and 64 lower-case hex digits")
-        ]
+        Annotated[str, matching(r"sha256:[0-9a-f]{64}", "a digest", "write sha256: and 64 lower-case hex digits")]
         | None
     ) = Field(None, description="The image's digest, which then decides what runs.")
 
@@ -43,12 +41,14 @@ def pins_file(system: str, environment: str) -> str:
 def load_pins(files: Files, system: str, environment: str, found: list[Problem]) -> Pins:
     document = read_document(files, pins_file(system, environment))
     where = Where(document, found, system)
-    if where.report_unparsed() or document.data is None:
+    if where.report_unparsed() or not document.exists:
+        return Pins({}, where)
+    if document.data is None:
+        # More likely cut short than meant, and it would take every workload of the environment away.
+        where.error("the file is empty; restore it, or delete it to deploy nothing here")
         return Pins({}, where)
     if not isinstance(document.data, dict):
-        where.error(
-            f"found {shown(document.data)}, but expected a map; write lines like `api: {{tag: 1.4.0}}`"
-        )
+        where.error(f"found {shown(document.data)}, but expected a map; write lines like `api: {{tag: 1.4.0}}`")
         return Pins({}, where)
     pins = {}
     for component, data in document.data.items():

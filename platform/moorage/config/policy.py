@@ -39,9 +39,7 @@ _NOT_BARE = BeforeValidator(lambda value: NO_VALUE if value is None else value)
 
 
 def _prefix_fault(text: str) -> str | None:
-    return (
-        None if text.endswith(("-", "/", "_", ".")) else "could match a longer name; end it with '-' or '/'"
-    )
+    return None if text.endswith(("-", "/", "_", ".")) else "could match a longer name; end it with '-' or '/'"
 
 
 ImagePrefix = Annotated[
@@ -54,9 +52,7 @@ class OwnerSpec(Spec):
     """A team that may own systems."""
 
     group: (
-        Annotated[
-            str, matching(r"(?!system:)\S(.*\S)?", "a team's group", "name one from your identity provider")
-        ]
+        Annotated[str, matching(r"(?!system:)\S(.*\S)?", "a team's group", "name one from your identity provider")]
         | None
     ) = Field(None, description="Its Kubernetes group. Default: the owner's name.")
     team: LabelValue | None = Field(None, description="Its GitHub team's slug. Default: the owner's name.")
@@ -93,17 +89,13 @@ class Grants(Spec):
     """What one system may do that others may not."""
 
     policy_off: Flag = Field(False, description="May set `policy: off` on an upper cluster.")
-    secret_paths: list[NonEmpty] = Field(
-        [], description="More store entries to read; a final `*` matches any end."
-    )
+    secret_paths: list[NonEmpty] = Field([], description="More store entries to read; a final `*` matches any end.")
     shared_hosts: list[Hostname] = Field(
         [], description="Hosts that it shares, by path, with the other systems that list them."
     )
 
     def covers_secret(self, path: str) -> bool:
-        return any(
-            path.startswith(own[:-1]) if own.endswith("*") else path == own for own in self.secret_paths
-        )
+        return any(path.startswith(own[:-1]) if own.endswith("*") else path == own for own in self.secret_paths)
 
 
 class Deletion(Spec):
@@ -136,9 +128,7 @@ class Policy(Spec):
     registries: Annotated[list[ImagePrefix] | None, _UNRESTRICTED] = Field(
         None, description="Where every system's images may come from, or `any`."
     )
-    extra_registries: list[ImagePrefix] = Field(
-        [], description="More, for systems that list them in `registries`."
-    )
+    extra_registries: list[ImagePrefix] = Field([], description="More, for systems that list them in `registries`.")
     domains: Annotated[list[Hostname] | None, _UNRESTRICTED] = Field(
         None, description="Hosts must be in these domains or their cluster's, or `any`."
     )
@@ -152,9 +142,7 @@ class Policy(Spec):
     )
     tiers: dict[Tier, Annotated[TierSpec, _NOT_BARE]] = Field({}, description="Limits, by tier.")
     systems: dict[Name, Grants] = Field({}, description="Exceptions, by system.")
-    max_removals: Counter = Field(
-        2, description="How many systems one run may take down without `deletions`."
-    )
+    max_removals: Counter = Field(2, description="How many systems one run may take down without `deletions`.")
     deletions: list[Deletion] = Field([], description="Data that may be deleted.")
     rollbacks: list[Rollback] = Field([], description="Versions that may be lowered.")
 
@@ -172,9 +160,7 @@ class Policy(Spec):
         listed = (self.owners or {}).get(owner)
         return (listed and listed.team) or owner
 
-    def allows_deleting(
-        self, system: str, environment: str, resource: str | None, today: datetime.date
-    ) -> bool:
+    def allows_deleting(self, system: str, environment: str, resource: str | None, today: datetime.date) -> bool:
         """`resource=None` asks about the whole environment."""
         return any(
             deletion.system == system
@@ -241,5 +227,6 @@ def _check(policy: Policy, where: Where, today: datetime.date) -> None:
                 where.at(key, index, "expires").warn(f"this expired on {expires}; remove the entry")
             elif (expires - today).days > _LONG_DAYS:
                 where.at(key, index, "expires").warn(
-                    f"this holds for more than {_LONG_DAYS} days; choose a nearer date, so that a forgotten entry lapses"
+                    f"this holds for more than {_LONG_DAYS} days; choose a nearer date, "
+                    "so that a forgotten entry lapses"
                 )

@@ -37,9 +37,5 @@ def releases(cluster: ClusterSpec) -> list[Release]:
 
 
 def _merged(base: Json, over: Json) -> Json:
-    both = {
-        key
-        for key in base.keys() & over.keys()
-        if isinstance(base[key], dict) and isinstance(over[key], dict)
-    }
+    both = {key for key in base.keys() & over.keys() if isinstance(base[key], dict) and isinstance(over[key], dict)}
     return base | over | {key: _merged(base[key], over[key]) for key in both}

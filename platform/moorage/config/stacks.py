@@ -66,9 +66,7 @@ def _load(files: Files, stack: str, found: list[Problem]) -> Cluster | None:
     where = root.at("config", CONFIG_KEY)
     for key in config:
         if key.startswith("moorage:") and key != CONFIG_KEY:
-            root.at("config", key).error(
-                f"unknown key {shown(key)}; {remedy(key, [CONFIG_KEY])}", on_key=True
-            )
+            root.at("config", key).error(f"unknown key {shown(key)}; {remedy(key, [CONFIG_KEY])}", on_key=True)
     if config.get(CONFIG_KEY) is None:
         where.error("the cluster is not described; add this key with its tier, context and environments")
         return None
@@ -104,9 +102,7 @@ def _check_gateway(spec: ClusterSpec, where: Where) -> None:
     if not gateway.install:
         for field, key in (("class_name", "className"), ("issuer", "issuer")):
             if field in gateway.model_fields_set:
-                where.at("gateway", key).error(
-                    "this is only for a Gateway that Moorage creates; add install: true"
-                )
+                where.at("gateway", key).error("this is only for a Gateway that Moorage creates; add install: true")
         return
     install = where.at("gateway", "install")
     if spec.domain is None:

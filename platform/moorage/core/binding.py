@@ -44,7 +44,5 @@ def given_variables(bindings: Sequence[Binding]) -> Iterator[tuple[Variable, Bin
         prefixed = binding.family and families[binding.family] > 1
         for variable in binding.variables:
             if prefixed and not variable.qualified:
-                variable = variable._replace(
-                    name=f"{names.variable_prefix(binding.provider)}_{variable.name}"
-                )
+                variable = variable._replace(name=f"{names.variable_prefix(binding.provider)}_{variable.name}")
             yield variable, binding

@@ -101,9 +101,7 @@ class Resources(Spec):
         for key in ("cpu", "memory"):
             request, limit = getattr(self.requests, key), getattr(self.limits, key)
             if request and limit and quantity.amount(request) > quantity.amount(limit):
-                raise ValueError(
-                    f"the {key} request {request} is above the limit {limit}; lower it or raise the limit"
-                )
+                raise ValueError(f"the {key} request {request} is above the limit {limit}; lower it or raise the limit")
         return self
 
     def requested(self, key: str) -> str | None:
@@ -116,6 +114,4 @@ class Resources(Spec):
 
 
 def sized(cpu: str, memory: str, memory_limit: str) -> Resources:
-    return Resources.model_validate(
-        {"requests": {"cpu": cpu, "memory": memory}, "limits": {"memory": memory_limit}}
-    )
+    return Resources.model_validate({"requests": {"cpu": cpu, "memory": memory}, "limits": {"memory": memory_limit}})

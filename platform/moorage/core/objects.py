@@ -109,9 +109,7 @@ def secret(name: str, values: Mapping[str, SecretValue], *, protected: bool, typ
     return Object(manifest("v1", "Secret", name, type=type_), protected=protected, secret_values=values)
 
 
-def service(
-    name: str, selector: Mapping[str, str], ports: Mapping[str, tuple[int, int]], **spec: Any
-) -> Object:
+def service(name: str, selector: Mapping[str, str], ports: Mapping[str, tuple[int, int]], **spec: Any) -> Object:
     """`ports` maps each port's name to its number on the Service and on the pod."""
     listed = [{"name": label, "port": port, "targetPort": target} for label, (port, target) in ports.items()]
     return Object(manifest("v1", "Service", name, spec={**spec, "selector": dict(selector), "ports": listed}))

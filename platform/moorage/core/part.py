@@ -86,14 +86,9 @@ class PartType(ABC, Generic[A]):
         if body.get("kind") not in ("Deployment", "StatefulSet"):
             return None
         spec = body["spec"]
-        claims = [
-            claim["spec"]["resources"]["requests"]["storage"]
-            for claim in spec.get("volumeClaimTemplates", [])
-        ]
+        claims = [claim["spec"]["resources"]["requests"]["storage"] for claim in spec.get("volumeClaimTemplates", [])]
         containers = spec["template"]["spec"]["containers"]
-        return Requests(
-            int(spec.get("replicas", 1)), [one.get("resources", {}) for one in containers], claims
-        )
+        return Requests(int(spec.get("replicas", 1)), [one.get("resources", {}) for one in containers], claims)
 
     def operators(self, args: A) -> tuple[str, ...]:
         return ()

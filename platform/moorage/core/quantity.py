@@ -18,9 +18,7 @@ def amount(text: str) -> Decimal:
     if not match:
         raise ValueError(text)
     number, unit = Decimal(match[1]), match[2] or ""
-    return (
-        number * (1 << _BINARY_UNITS[unit]) if unit in _BINARY_UNITS else number.scaleb(_DECIMAL_UNITS[unit])
-    )
+    return number * (1 << _BINARY_UNITS[unit]) if unit in _BINARY_UNITS else number.scaleb(_DECIMAL_UNITS[unit])
 
 
 def as_cores(cores: Decimal) -> str:

@@ -35,9 +35,7 @@ def whole(low: int, high: int) -> BeforeValidator:
         text = str(value)
         # A leading zero means octal to some YAML readers, so it is refused, not guessed at.
         if not re.fullmatch(r"0|[1-9][0-9]{0,11}", text) or not low <= int(text) <= high:
-            raise ValueError(
-                f"{shown(value)} is not a whole number from {low} to {high}; write one, in digits"
-            )
+            raise ValueError(f"{shown(value)} is not a whole number from {low} to {high}; write one, in digits")
         return int(text)
 
     return BeforeValidator(parse)
@@ -169,9 +167,7 @@ LabelKey = Annotated[
 ]
 VariableName = Annotated[
     str,
-    matching(
-        r"[A-Za-z_][A-Za-z0-9_.-]{0,252}", "a variable name", "start with a letter or '_', as in LOG_LEVEL"
-    ),
+    matching(r"[A-Za-z_][A-Za-z0-9_.-]{0,252}", "a variable name", "start with a letter or '_', as in LOG_LEVEL"),
 ]
 Hostname = Annotated[str, AfterValidator(_hostname)]
 UrlPath = Annotated[
@@ -184,9 +180,7 @@ Replicas = Annotated[int, whole(0, 1000)]
 Counter = Annotated[int, whole(0, 1_000_000)]
 Size = Annotated[str, BeforeValidator(_size)]
 Cores = Annotated[str, BeforeValidator(_cores), WithJsonSchema({"type": ["string", "number"]})]
-Duration = Annotated[
-    str, matching(r"([0-9]{1,5}[hms])+", "a duration", "write it in h, m and s, like 1h or 90s")
-]
+Duration = Annotated[str, matching(r"([0-9]{1,5}[hms])+", "a duration", "write it in h, m and s, like 1h or 90s")]
 Date = Annotated[datetime.date, BeforeValidator(_date)]
 Cidr = Annotated[str, AfterValidator(_cidr)]
 

@@ -37,11 +37,9 @@ class Editor:
     def add_resource(self, entry: Entry, name: str, keys: Json, users: Sequence[str]) -> None:
         self._refuse_taken(entry, "resources", name)
         self._set(entry, ("resources", name), keys)
-        for user in users:
+        for user in dict.fromkeys(users):
             if user not in entry.components:
-                raise MoorageError(
-                    f"{entry.name} has no component {shown(user)}; {remedy(user, entry.components)}"
-                )
+                raise MoorageError(f"{entry.name} has no component {shown(user)}; {remedy(user, entry.components)}")
             self._text(entry.where.document).append((*entry.where.base, "components", user, "uses"), name)
 
     def remove_component(self, entry: Entry, name: str) -> None:
@@ -50,6 +48,12 @@ class Editor:
         if component is None:
             advice = remedy(name, [*entry.components, *entry.libraries])
             raise MoorageError(f"{entry.name} has no component {shown(name)}; {advice}")
+        if users := [
+            other
+            for other, one in entry.components.items()
+            if other != name and (name in one.calls or set(component.provides) & set(one.consumes))
+        ]:
+            raise MoorageError(f"{', '.join(users)} still calls {name} or consumes its APIs; change that first")
         self._unuse(entry, name)
         for api in component.provides:
             self._remove(entry, ("apis", api))
@@ -84,16 +88,19 @@ class Editor:
         }
 
     def _remove_environment(self, entry: Entry, environment: str) -> None:
+        paths: list[Path] = [("environments", environment)]
         for name, component in entry.components.items():
             if component.instances is None and environment in entry.instances(component):
                 # With no instances it would move on to whichever environment becomes the first.
                 self._set(entry, ("components", name, "instances"), {})
             elif environment in entry.instances(component):
-                self._remove(entry, ("components", name, "instances", environment))
-        for name, resource in entry.resources.items():
-            if environment in resource.instances:
-                self._remove(entry, ("resources", name, "instances", environment))
-        self._remove(entry, ("environments", environment))
+                paths.append(("components", name, "instances", environment))
+        paths += [
+            ("resources", name, "instances", environment)
+            for name, one in entry.resources.items()
+            if environment in one.instances
+        ]
+        self._text(entry.where.document).remove(*((*entry.where.base, *path) for path in paths))
 
     def _remove_system(self, entry: Entry) -> None:
         registry, file = self._sources.registry.where.document, entry.where.document.file
@@ -101,9 +108,7 @@ class Editor:
         if file != REGISTRY_FILE:
             self._removed.add(file)
         for index, item in enumerate(text.get(("systems",))):
-            if item == file or (
-                file == REGISTRY_FILE and isinstance(item, dict) and item.get("system") == entry.name
-            ):
+            if item == file or (file == REGISTRY_FILE and isinstance(item, dict) and item.get("system") == entry.name):
                 text.remove(("systems", index))
                 return
 

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from moorage.core.problems import MoorageError
-from moorage.source.document import Document
+from moorage.source.document import Document, child_node
 from moorage.source.parse import BadYaml, Loader, Path, parse
 
 _PLAIN = re.compile(r"[A-Za-z_][-A-Za-z0-9_./]*|[0-9]+(\.[0-9]+){2}[-A-Za-z0-9_.]*|[1-9][0-9]*[KMGT]i")
@@ -58,19 +58,25 @@ class YamlText:
         self._add_item(self._nodes(path)[-1][1], inline(value), "- ")
         self._confirm(expected, path)
 
-    def remove(self, path: Path) -> None:
-        """Removes a key or a list's item. A map or list that it leaves empty is written {} or []."""
+    def remove(self, *paths: Path) -> None:
+        """Removes keys, or one item of a list. A map or list that is left empty is written {} or [].
+
+        What an anchor shares can go only if every place that shares it is among `paths`.
+        """
         expected = self._data()
-        holder = self._descend(expected, path[:-1])
-        del holder[path[-1]]
-        chain = self._nodes(path)
-        if len(chain) <= len(path):
-            raise self._cannot(path)
-        if not holder and len(path) > 1:
-            self._set(path[:-1], holder)
-        else:
-            self._cut(chain[-2][1], *chain[-1])
-        self._confirm(expected, path)
+        for path in paths:
+            del self._descend(expected, path[:-1])[path[-1]]
+        for path in paths:
+            chain = self._nodes(path, through_merges=True)
+            if len(chain) <= len(path):
+                continue  # It went with an earlier one, whose anchor it shared.
+            (holder_key, holder), (key, node) = chain[-2:]
+            self._cut(holder, key, node)
+            if len(holder.value) == 1 and not holder.flow_style and holder_key is not None:
+                header = re.compile(r":(\s+&\S+)?").search(self._text, self._offset(holder_key.end_mark))
+                end = header.end() if header else 0
+                self._splice(end, end, " {}" if isinstance(holder, yaml.MappingNode) else " []")
+        self._confirm(expected, paths[0])
 
     def _data(self) -> Any:
         return _unshared(parse(self._text)[0] or {})
@@ -93,21 +99,14 @@ class YamlText:
 
     def _cannot(self, path: Path) -> MoorageError:
         place = ".".join(map(str, path))
-        return MoorageError(
-            f"{self.file}: {place} is shared through an anchor, or laid out unusually; edit it by hand"
-        )
+        return MoorageError(f"{self.file}: {place} is shared through an anchor, or laid out unusually; edit it by hand")
 
-    def _nodes(self, path: Path) -> list[tuple[Any, Any]]:
+    def _nodes(self, path: Path, *, through_merges: bool = False) -> list[tuple[Any, Any]]:
         """The key and value nodes from the root down, as far as `path` is written."""
         root = next((node for node in yaml.compose_all(self._text, Loader) if node.value != ""), None)
         chain: list[tuple[Any, Any]] = [] if root is None else [(None, root)]
         for key in path if chain else ():
-            node = chain[-1][1]
-            if isinstance(node, yaml.SequenceNode) and isinstance(key, int):
-                chain.append((None, node.value[key]))
-            elif isinstance(node, yaml.MappingNode) and (
-                pair := next((p for p in node.value if p[0].value == key), None)
-            ):
+            if pair := child_node(chain[-1][1], key, through_merges=through_merges):
                 chain.append(pair)
             else:
                 break
@@ -130,13 +129,9 @@ class YamlText:
             else:
                 self._replace(key, holder, inline({path[written]: value}))
         elif is_map:
-            self._add_item(
-                holder, _block(path[written:], value, holder.value[0][0].start_mark.column).lstrip(), ""
-            )
+            self._add_item(holder, _block(path[written:], value, holder.value[0][0].start_mark.column).lstrip(), "")
         elif key is None:
-            self._text = (
-                re.sub(r"^\{\s*\}[ \t]*\n?", "", self._text, flags=re.M) + _block(path, value, 0) + "\n"
-            )
+            self._text = re.sub(r"^\{\s*\}[ \t]*\n?", "", self._text, flags=re.M) + _block(path, value, 0) + "\n"
         else:
             colon = self._text.index(":", self._offset(key.end_mark)) + 1
             self._splice(colon, max(colon, self._end(holder)), "")
@@ -156,13 +151,19 @@ class YamlText:
             self._splice(end, end, f", {text}")
             return
         first = node.value[0][0] if isinstance(node, yaml.MappingNode) else node
-        end = self._text.index("\n", end) + 1
+        # Comments that are indented below the last item are that item's.
+        trailing = re.compile(rf".*\n( {{{first.start_mark.column + 1},}}#.*\n)*").match(self._text, end)
+        end = trailing.end() if trailing else len(self._text)
         self._splice(end, end, f"{' ' * first.start_mark.column}{bullet}{text}\n")
 
     def _cut(self, holder: Any, key: Any, node: Any) -> None:
         start, end = self._offset((key or node).start_mark), self._end(node)
-        if not holder.flow_style:
-            self._splice(self._text.rfind("\n", 0, start) + 1, self._text.index("\n", end) + 1, "")
+        line_start, line_end = self._text.rfind("\n", 0, start) + 1, self._text.index("\n", end) + 1
+        is_alone = self._text[line_start:start].isspace() and re.fullmatch(
+            r"\s*,?\s*(#.*)?\n", self._text[end:line_end]
+        )
+        if not holder.flow_style or is_alone:
+            self._splice(line_start, line_end, "")
         elif following := re.compile(r"\s*,\s*").match(self._text, end):
             self._splice(start, following.end(), "")
         else:
@@ -180,9 +181,7 @@ class YamlText:
 
     def _offset(self, mark: Any) -> int:
         lines = self._text.split("\n", mark.line)
-        return (
-            int(len(self._text) - len(lines[-1]) + mark.column) if len(lines) > mark.line else len(self._text)
-        )
+        return int(len(self._text) - len(lines[-1]) + mark.column) if len(lines) > mark.line else len(self._text)
 
     def _splice(self, start: int, end: int, text: str) -> None:
         self._text = self._text[:start] + text + self._text[end:]
@@ -192,9 +191,7 @@ def _block(path: Path, value: Any, column: int) -> str:
     """A line for each key. A map that is too long for the last one gets a line for each of its own."""
     lines = [f"{' ' * (column + 2 * depth)}{inline(key)}:" for depth, key in enumerate(path)]
     if isinstance(value, dict) and len(value) > 1 and len(lines[-1] + inline(value)) > _LINE_LENGTH:
-        return "\n".join(
-            [*lines, *(_block((key,), item, column + 2 * len(path)) for key, item in value.items())]
-        )
+        return "\n".join([*lines, *(_block((key,), item, column + 2 * len(path)) for key, item in value.items())])
     return "\n".join(lines) + f" {inline(value)}"
 
 

@@ -33,13 +33,9 @@ def find_instance(sources: Sources, target: str, environment: str) -> tuple[Entr
     if component in entry.libraries:
         raise MoorageError(f"{target} is a library, which has no version to run; name a component that runs")
     if component not in entry.components:
-        raise MoorageError(
-            f"{system} has no component {shown(component)}; {remedy(component, entry.components)}"
-        )
+        raise MoorageError(f"{system} has no component {shown(component)}; {remedy(component, entry.components)}")
     if component not in entry.running_in(find_environment(entry, environment)):
-        raise MoorageError(
-            f"{target} does not run in {environment}; add `{environment}: {{}}` to its instances"
-        )
+        raise MoorageError(f"{target} does not run in {environment}; add `{environment}: {{}}` to its instances")
     return entry, component
 
 
@@ -56,5 +52,14 @@ def pin_edits(sources: Sources, system: str, environment: str, pins: dict[str, P
         raise InvalidFiles(problem for problem in sources.found if problem.file == document.file)
     text = YamlText(document)
     for component, pin in pins.items():
-        text.set((component,), pin.model_dump(exclude_none=True))
+        present = text.get((component,))
+        if not isinstance(present, dict) or "tag" not in present:
+            text.set((component,), pin.model_dump(exclude_none=True))
+            continue
+        # Key by key, so that the comments between them stay.
+        text.set((component, "tag"), pin.tag)
+        if pin.digest:
+            text.set((component, "digest"), pin.digest)
+        elif "digest" in present:
+            text.remove((component, "digest"))
     return {document.file: str(text)}

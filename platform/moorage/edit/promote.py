@@ -9,8 +9,8 @@ from moorage.core.problems import MoorageError
 from moorage.fleet.promotion import promotion_rule
 from moorage.fleet.sources import Sources
 from moorage.registry.entry import Entry
-from moorage.source.files import MemoryFiles
-from moorage.source.git import earlier_versions
+from moorage.source.files import DiskFiles, Files
+from moorage.source.git import versions_of
 
 
 class Promotion(NamedTuple):
@@ -29,7 +29,8 @@ def promotion(sources: Sources, entry: Entry, component: str, target: str) -> Pr
     name, source = f"{entry.name}/{component}", entry.environment_before(component, target)
     if source is None:
         raise MoorageError(
-            f"{target} is the first environment of {name}; run `moorage pin {name} --env {target} --tag TAG`"
+            f"{target} is the first environment of {name}, or a short-lived one; "
+            f"run `moorage pin {name} --env {target} --tag TAG`"
         )
     pin = sources.pins[entry.name, source].by_component.get(component)
     if pin is None:
@@ -57,11 +58,13 @@ def waiting_promotions(sources: Sources, entry: Entry, source: str) -> Iterator[
                 yield Promotion(entry.name, component, source, target, pinned[component])
 
 
-def was_rolled_back(root: Path, step: Promotion) -> bool:
-    """The target had this version and someone took it away, which the workflow must not undo."""
-    path = pins_file(step.system, step.target)
-    pasts = (
-        load_pins(MemoryFiles({path: content}), step.system, step.target, [])
-        for content in earlier_versions(root, path)
-    )
-    return any(past.by_component.get(step.component) == step.pin for past in pasts)
+def was_overruled(root: Path, step: Promotion) -> bool:
+    """The target's pin was set after the source's, as in a rollback, which the workflow must not undo."""
+    stages = (step.source, step.target)
+
+    def pins(files: Files) -> list[Pin | None]:
+        return [load_pins(files, step.system, stage, []).by_component.get(step.component) for stage in stages]
+
+    present = pins(DiskFiles(root))
+    pasts = map(pins, versions_of(root, [pins_file(step.system, stage) for stage in stages]))
+    return next((past[1] != present[1] for past in pasts if past != present), False)

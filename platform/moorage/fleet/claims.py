@@ -46,9 +46,7 @@ def route_claims(hostname: str, path: str) -> list[Claim]:
     return [Claim(HOST, hostname), Claim(ROUTE, hostname + path)]
 
 
-def check_claims(
-    sources: Sources, systems: list[SystemPlan], incumbents: Incumbents, judged: Container[str]
-) -> bool:
+def check_claims(sources: Sources, systems: list[SystemPlan], incumbents: Incumbents, judged: Container[str]) -> bool:
     """Among newcomers, the first in `systems` wins. True if two systems wanted one name.
 
     Only parts on the `judged` clusters are refused: who has a name elsewhere is for that stack to say.
@@ -69,13 +67,9 @@ def check_claims(
     for claim, claimants in wanted.items():
         present = incumbents.get(claim, frozenset())
         # A system may pass a name from one of its parts to another in a single change.
-        holders = [
-            holder for holder in sorted(present) if holder in claimants or _only_others(holder, claimants)
-        ]
+        holders = [holder for holder in sorted(present) if holder in claimants or _only_others(holder, claimants)]
         systems_present = {holder.system for holder in present}
-        for part_id in sorted(
-            claimants, key=lambda one: (one.system not in systems_present, one not in elsewhere)
-        ):
+        for part_id in sorted(claimants, key=lambda one: (one.system not in systems_present, one not in elsewhere)):
             rival = next((holder for holder in holders if _excludes(sources, claim, holder, part_id)), None)
             if part_id in present and (rival is None or rival in present):
                 continue
@@ -116,15 +110,11 @@ def _refuse(claim: Claim, rival: PartId, origin: Origin, *, still_wanted: bool) 
 
 def _reserved_namespaces(sources: Sources) -> dict[str, str]:
     reserved = {
-        operator.namespace: f"the operator {name}"
-        for name, operator in OPERATORS.items()
-        if operator.namespace
+        operator.namespace: f"the operator {name}" for name, operator in OPERATORS.items() if operator.namespace
     }
     for cluster in sources.clusters.values():
         spec = cluster.spec
-        reserved |= {
-            own.namespace: f"the operator {name}" for name, own in spec.operators.items() if own.namespace
-        }
+        reserved |= {own.namespace: f"the operator {name}" for name, own in spec.operators.items() if own.namespace}
         if spec.gateway:
             reserved[spec.gateway.namespace] = "the gateway"
     return reserved

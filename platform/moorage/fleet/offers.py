@@ -26,12 +26,7 @@ def offers_of(entry: Entry, environment: str) -> dict[str, Offer]:
     running, offers = entry.running_in(environment), {}
     for name, api in entry.spec.apis.items():
         provider = entry.providers.get(name, "")
-        if (
-            api.type != EVENTS
-            and api.consumers
-            and provider in running
-            and (port := running[provider].listens_on)
-        ):
+        if api.type != EVENTS and api.consumers and provider in running and (port := running[provider].listens_on):
             offers[name] = Offer(component=provider, port=port, consumers=tuple(sorted(set(api.consumers))))
     return offers
 
@@ -63,7 +58,5 @@ def consume(
     else:
         ask = f"ask its owner to add {shown(consumer[0])} to apis.{api}.consumers"
         advice = ask if offer or not offered else remedy(api, offered, ask)
-        where.error(
-            f"{shown(system)} does not offer {shown(api)} to this component in {environment}; {advice}"
-        )
+        where.error(f"{shown(system)} does not offer {shown(api)} to this component in {environment}; {advice}")
     return None

@@ -8,16 +8,18 @@ from moorage.workload.spec import MANUAL
 
 
 def promotion_rule(entry: Entry, environment: str, component: str | None = None) -> str | None:
-    """None for the first of several environments, where versions are pinned and not promoted."""
-    order = list(entry.spec.environments)
-    if environment == order[0]:
+    """None where versions are pinned, not promoted: in the first environment, and in a short-lived one."""
+    if environment not in entry.stages[1:]:
         return None
-    instance = (
-        entry.instances(entry.components[component]).get(environment)
-        if component in entry.components
-        else None
-    )
+    instance = entry.instances(entry.components[component]).get(environment) if component in entry.components else None
     return (instance and instance.promote) or entry.spec.environments[environment].promote or MANUAL
+
+
+def promotion_rules(entry: Entry, environment: str) -> dict[str, str]:
+    """The environment's under "", and those of the components that differ."""
+    own = promotion_rule(entry, environment)
+    rules = {name: promotion_rule(entry, environment, name) for name in entry.running_in(environment)}
+    return {"": own, **{name: rule for name, rule in rules.items() if rule and rule != own}} if own else {}
 
 
 def needs_approval(sources: Sources, cluster: str, part: PartId) -> bool:

@@ -33,9 +33,7 @@ class RepositoryArgs(Args):
     starter: Starter | None = None
 
 
-def plan_repositories(
-    sources: Sources, incumbents: Mapping[str, str] | None
-) -> dict[str, list[RepositoryArgs]]:
+def plan_repositories(sources: Sources, incumbents: Mapping[str, str] | None) -> dict[str, list[RepositoryArgs]]:
     """By system. `incumbents` has the system that each existing repository is for, by lower-case name.
 
     With None, who has a name is not known, and nobody is refused over one.
@@ -79,6 +77,8 @@ def _repository(
         where.at("lang").error(
             f"there is no starter for {shown(component.lang)}; {remedy(component.lang or '', get_args(Language))}"
         )
+    elif isinstance(component, ComponentSpec) and not component.repository.startswith("ghcr.io/"):
+        where.at("image").error("a starter's workflow pushes to ghcr.io only; remove image or createRepo")
     else:
         starter = None
         if isinstance(component, ComponentSpec) and (

@@ -8,6 +8,7 @@ from moorage.core.part import Part, PartId
 from moorage.core.problems import shown
 from moorage.fleet.offers import Offers, offers_of
 from moorage.fleet.plan import EnvironmentPlan, Origin, SystemPlan
+from moorage.fleet.promotion import promotion_rules
 from moorage.fleet.resources import resource_parts, secret_parts
 from moorage.fleet.scope import Scope
 from moorage.fleet.sources import Sources
@@ -26,8 +27,7 @@ def resolve_system(
     """`homes` has the cluster of each environment that could be placed. `lasting` are deployed for good."""
     secrets = declared_secrets(entry)
     scopes = (
-        Scope(sources, entry, environment, cluster, environment in lasting)
-        for environment, cluster in homes.items()
+        Scope(sources, entry, environment, cluster, environment in lasting) for environment, cluster in homes.items()
     )
     environments = tuple(_environment(scope, secrets, offers) for scope in scopes if _namespace_fits(scope))
     return SystemPlan(entry.name, entry.spec.owner, environments, entry.where)
@@ -87,7 +87,8 @@ def _check_expiry(scope: Scope) -> None:
     where = scope.where.at("expires")
     if scope.cluster.spec.tier != "dev":
         where.error(
-            f"only an environment on a dev cluster may expire, and {shown(scope.cluster.name)} is upper; remove this key"
+            f"only an environment on a dev cluster may expire, and {shown(scope.cluster.name)} is upper; "
+            "remove this key"
         )
     elif scope.spec.is_due(scope.sources.today):
         where.warn(
@@ -95,7 +96,8 @@ def _check_expiry(scope: Scope) -> None:
         )
     if scope.is_lasting:
         where.warn(
-            "it was deployed without expires, so its data stays protected; deleting that needs `deletions` in policy.yaml"
+            "it was deployed without expires, so its data stays protected; "
+            "deleting that needs `deletions` in policy.yaml"
         )
 
 
@@ -110,6 +112,7 @@ def _frame_args(scope: Scope, parts: tuple[Part, ...]) -> EnvironmentArgs:
         registries=_admitted_registries(scope, parts),
         has_data=any(part.holds_data and part.args.protect for part in parts),
         short_lived=scope.is_short_lived,
+        promotion=promotion_rules(scope.entry, scope.environment),
         owner_group=policy.group_of(scope.entry.spec.owner),
         owner_role=owner_role_name(scope.cluster.name),
         quota=policy.tier(cluster.tier).quota,
@@ -133,9 +136,7 @@ def _admitted_registries(scope: Scope, parts: tuple[Part, ...]) -> tuple[str, ..
             component = scope.running.get(part.id.name) if part.type is WORKLOAD else None
             if component is None or is_allowed(component.repository, allowed):
                 chosen.add(names.image_repository(footprint.image))
-    return tuple(
-        sorted({*allowed, *(repository for repository in chosen if not is_allowed(repository, allowed))})
-    )
+    return tuple(sorted({*allowed, *(repository for repository in chosen if not is_allowed(repository, allowed))}))
 
 
 def _check_operators(scope: Scope, part: Part, origin: Origin) -> None:

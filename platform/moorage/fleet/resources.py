@@ -90,9 +90,7 @@ def _name_fits(kind: AnyKind, name: str, settings: ResourceSettings, origin: Ori
     return len(name) <= limit
 
 
-def _remote(
-    scope: Scope, kind: AnyKind, name: str, settings: ResourceSettings, origin: Origin
-) -> Remote | None:
+def _remote(scope: Scope, kind: AnyKind, name: str, settings: ResourceSettings, origin: Origin) -> Remote | None:
     if not settings.external:
         return None
     default = "{system}-{env}-{resource}" + ("-{component}" if kind.carries_events else "")

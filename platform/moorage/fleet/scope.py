@@ -66,9 +66,7 @@ class Scope:
         return names.fill(template, system=self.entry.name, env=self.environment, **values)
 
     def common_args(self, label: str, name: str, object_name: str) -> Json:
-        deletable = self.sources.policy.allows_deleting(
-            self.entry.name, self.environment, name, self.sources.today
-        )
+        deletable = self.sources.policy.allows_deleting(self.entry.name, self.environment, name, self.sources.today)
         return {
             "namespace": self.namespace,
             "name": object_name,

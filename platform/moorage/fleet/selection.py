@@ -31,9 +31,7 @@ def sources_for(root: Path, wanted: Sequence[Path]) -> tuple[Sources, Callable[[
     systems = {where.system for where in sources.registry.listed if where.document.file in paths}
     return (
         sources,
-        lambda problem: (
-            problem.file in paths or problem.system in systems or (problem.is_error and not problem.system)
-        ),
+        lambda problem: problem.file in paths or problem.system in systems or (problem.is_error and not problem.system),
     )
 
 

@@ -26,6 +26,4 @@ def as_repository(
         **{pins_file(str(entry.get("system")), environment): own for environment, own in pins.items()},
         **({} if policy is None else {POLICY_FILE: dict(policy)}),
     }
-    return MemoryFiles(
-        {path: yaml.safe_dump(data, sort_keys=False).encode() for path, data in documents.items()}
-    )
+    return MemoryFiles({path: yaml.safe_dump(data, sort_keys=False).encode() for path, data in documents.items()})

@@ -85,9 +85,7 @@ def load_sources(
                 _check_pins(entry, environment, pins[entry.name, environment])
     _check_stray_pins(files, registry, found)
     check_mentions(registry, policy, policy_where)
-    return Sources(
-        kinds, today, clusters, policy, policy_where, github, registry, pins, found, platform_is_valid
-    )
+    return Sources(kinds, today, clusters, policy, policy_where, github, registry, pins, found, platform_is_valid)
 
 
 def _check_pins(entry: Entry, environment: str, pins: Pins) -> None:
@@ -103,9 +101,7 @@ def _check_pins(entry: Entry, environment: str, pins: Pins) -> None:
 
 
 def _check_stray_pins(files: Files, registry: Registry, found: list[Problem]) -> None:
-    if not registry.listed or any(
-        problem.is_error and problem.system in (None, UNNAMED) for problem in found
-    ):
+    if not registry.listed or any(problem.is_error and problem.system in (None, UNNAMED) for problem in found):
         return
     listed = {where.system for where in registry.listed}
     whole = {entry.name: entry for entry in registry.entries if entry.is_whole}
@@ -113,9 +109,7 @@ def _check_stray_pins(files: Files, registry: Registry, found: list[Problem]) ->
     for path in sorted(present):
         system = path.split("/")[1]
         entry = whole.get(system)
-        expected = (
-            [pins_file(system, environment) for environment in entry.spec.environments] if entry else []
-        )
+        expected = [pins_file(system, environment) for environment in entry.spec.environments] if entry else []
         if system not in listed:
             Where(Document(path), found).warn(
                 f"no system is called {shown(system)}; remove this file, or rename its folder"
@@ -128,8 +122,6 @@ def _check_stray_pins(files: Files, registry: Registry, found: list[Problem]) ->
                 path.rpartition("/")[2].partition(".")[0],
                 [file.rpartition("/")[2].removesuffix(".yaml") for file in missing],
             ):
-                where.error(
-                    f"no environment reads this file; rename it to {pins_file(system, meant)}, or remove it"
-                )
+                where.error(f"no environment reads this file; rename it to {pins_file(system, meant)}, or remove it")
             else:
                 where.warn("no environment reads this file; remove it")

@@ -21,9 +21,7 @@ from moorage.workload.spec import ComponentSpec
 from moorage.workload.variables import variable_faults
 
 
-def workload_part(
-    scope: Scope, name: str, backing: Mapping[str, Part], offers: Offers
-) -> tuple[Part, Origin]:
+def workload_part(scope: Scope, name: str, backing: Mapping[str, Part], offers: Offers) -> tuple[Part, Origin]:
     """`backing` holds the environment's resources and secrets, by name."""
     component, where = scope.running[name], scope.entry.where.at("components", name)
     instance = scope.entry.instances(component)[scope.environment]
@@ -69,9 +67,7 @@ def workload_part(
 def _callees(scope: Scope, component: ComponentSpec) -> dict[str, str]:
     """The components that it reaches in its own system, by the name that their variables take."""
     entry = scope.entry
-    requests = (
-        api for api in component.consumes if api in entry.spec.apis and entry.spec.apis[api].type != EVENTS
-    )
+    requests = (api for api in component.consumes if api in entry.spec.apis and entry.spec.apis[api].type != EVENTS)
     return {name: name for name in component.calls} | {api: entry.providers.get(api, "") for api in requests}
 
 
@@ -82,9 +78,7 @@ def _addresses(
     for label, callee in sorted(_callees(scope, component).items()):
         port = scope.running[callee].listens_on if callee in scope.running else None
         if label in component.calls and label != callee:
-            origin.base.error(
-                f"the component and the API called {shown(label)} give it the same variables; rename one"
-            )
+            origin.base.error(f"the component and the API called {shown(label)} give it the same variables; rename one")
         if port:
             yield address_binding(label, callee, scope.namespace, component_peer(callee).on(port))
         elif callee not in scope.entry.libraries:
@@ -92,9 +86,7 @@ def _addresses(
     for index, reference in sorted(enumerate(component.consumes), key=lambda item: item[1]):
         if "/" in reference:
             place = (scope.environment, scope.cluster.name)
-            yield consume(
-                reference, (scope.entry.name, name), place, offers, origin.base.at("consumes", index)
-            )
+            yield consume(reference, (scope.entry.name, name), place, offers, origin.base.at("consumes", index))
 
 
 def _clients(scope: Scope, name: str, spec: ComponentSpec, gateway: Gateway | None) -> Iterator[Peer]:
@@ -115,11 +107,7 @@ def _egress(scope: Scope, spec: ComponentSpec, used: list[Part], origin: Origin)
     if (spec.egress or ("closed" if spec.allow_egress_to else scope.spec.egress)) == "open":
         return None
     for part in used:
-        if (
-            part.id.name in scope.entry.resources
-            and part.type.store_paths(part.args)
-            and not spec.allow_egress_to
-        ):
+        if part.id.name in scope.entry.resources and part.type.store_paths(part.args) and not spec.allow_egress_to:
             origin.base.warn(
                 f"its egress is closed in {scope.environment}, so it cannot reach the external {part.id.type} "
                 f"{shown(part.id.name)}; add that address to allowEgressTo"
@@ -127,9 +115,7 @@ def _egress(scope: Scope, spec: ComponentSpec, used: list[Part], origin: Origin)
     return tuple(peer.peer(scope.environment) for peer in spec.allow_egress_to)
 
 
-def _exposure(
-    scope: Scope, name: str, spec: ComponentSpec, origin: Origin
-) -> tuple[tuple[Route, ...], Gateway | None]:
+def _exposure(scope: Scope, name: str, spec: ComponentSpec, origin: Origin) -> tuple[tuple[Route, ...], Gateway | None]:
     if not spec.expose or spec.listens_on is None:
         return (), None
     cluster, where = scope.cluster, origin.at("expose")
@@ -140,9 +126,7 @@ def _exposure(
             f"the cluster {shown(cluster.name)} has no gateway; set gateway in {cluster.file}, or on the system"
         )
         return (), None
-    default = scope.spec.host or (
-        cluster.spec.domain and f"{{component}}-{{system}}-{{env}}.{cluster.spec.domain}"
-    )
+    default = scope.spec.host or (cluster.spec.domain and f"{{component}}-{{system}}-{{env}}.{cluster.spec.domain}")
     routes = []
     for index, route in enumerate(spec.expose):
         hostname = scope.fill(route.hostname or default or "", component=route.host or name)

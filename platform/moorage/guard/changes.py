@@ -44,20 +44,18 @@ class ChangeJudge:
             self._check_consumed_apis(name)
             self._warn_of_lost_pins(name)
         self._check_mass_removal(new, authority)
-        self._check_renames(
-            {finding.part.system for finding in findings if finding.is_refusal} - self.plan.keys()
-        )
+        self._check_renames({finding.part.system for finding in findings if finding.is_refusal} - self.plan.keys())
         return findings
 
     def _check_mass_removal(self, new: dict[str, list[Part]], authority: Authority) -> None:
         removed = too_many_removals(self.deployed, new, authority)
         for name, environments in removed.items():
             entries = ", ".join(
-                f"{{system: {name}, environment: {one}, expires: {authority.suggested_expiry}}}"
-                for one in environments
+                f"{{system: {name}, environment: {one}, expires: {authority.suggested_expiry}}}" for one in environments
             )
             self._where(name).error(
-                f"this run would take down {len(removed)} systems on {self.cluster}, or whole environments of them, and "
+                f"this run would take down {len(removed)} systems on {self.cluster}, or whole environments of them, "
+                "and "
                 f"{authority.policy.max_removals} is the most; restore it, raise maxRemovals in {POLICY_FILE}, "
                 f"or add `deletions: [{entries}]` there, which also unprotects their data"
             )
@@ -82,22 +80,14 @@ class ChangeJudge:
         )
         for environment, offers in self.deployed.systems[provider].offers().items():
             for api, offer in offers.items():
-                if (
-                    entry
-                    and environment in running
-                    and entry.providers.get(api) in entry.running_in(environment)
-                ):
+                if entry and environment in running and entry.providers.get(api) in entry.running_in(environment):
                     continue
-                listed = (
-                    self.sources.entries.get(consumer.partition("/")[0]) for consumer in offer.consumers
-                )
+                listed = (self.sources.entries.get(consumer.partition("/")[0]) for consumer in offer.consumers)
                 for consumer in {one.name: one for one in listed if one}.values():
-                    if any(
-                        f"{provider}/{api}" in one.consumes
-                        for one in consumer.running_in(environment).values()
-                    ):
+                    if any(f"{provider}/{api}" in one.consumes for one in consumer.running_in(environment).values()):
                         self._where(provider).error(
-                            f"this takes the API {shown(api)} away from {shown(consumer.name)}, which consumes it in {environment}; "
+                            f"this takes the API {shown(api)} away from {shown(consumer.name)}, "
+                            f"which consumes it in {environment}; "
                             f"keep it until they have moved on, or first take them off apis.{api}.consumers"
                         )
 
@@ -106,13 +96,12 @@ class ChangeJudge:
             for part in environment.not_deployed:
                 if part.id in self.deployed.systems[name].parts:
                     self.sources.pins[name, environment.name].where.warn(
-                        f"{shown(part.id.name)} has lost its pin, so its pods in {environment.name} are removed; restore the pin to keep them"
+                        f"{shown(part.id.name)} has lost its pin, so its pods in {environment.name} are removed; "
+                        "restore the pin to keep them"
                     )
 
     def _where(self, system: str) -> Where:
-        return (
-            self.plan[system].where if system in self.plan else self.sources.registry.where.for_system(system)
-        )
+        return self.plan[system].where if system in self.plan else self.sources.registry.where.for_system(system)
 
     def _where_of(self, finding: Finding) -> Where:
         part, system = finding.part, self.plan.get(finding.part.system)

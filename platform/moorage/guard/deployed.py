@@ -56,9 +56,7 @@ class Deployed:
     policy_keys: list[str] | None = None
 
     def part(self, part_id: PartId) -> DeployedPart:
-        return self.systems.setdefault(part_id.system, DeployedSystem()).parts.setdefault(
-            part_id, DeployedPart()
-        )
+        return self.systems.setdefault(part_id.system, DeployedSystem()).parts.setdefault(part_id, DeployedPart())
 
     def add_object(self, part_id: PartId, body: Json, *, protected: bool) -> None:
         part, kind, metadata = self.part(part_id), body["kind"], body["metadata"]
@@ -115,18 +113,9 @@ def _claims_of(body: Json) -> list[Claim]:
     if kind == "Namespace":
         return [Claim(NAMESPACE, body["metadata"]["name"])]
     if kind == "ExternalSecret":
-        return [
-            Claim(STORE_ENTRY, item["remoteRef"]["key"])
-            for item in spec.get("data", [])
-            if "remoteRef" in item
-        ]
+        return [Claim(STORE_ENTRY, item["remoteRef"]["key"]) for item in spec.get("data", []) if "remoteRef" in item]
     if kind == "HTTPRoute":
         matches = [match for rule in spec.get("rules", []) for match in rule.get("matches", [])]
         paths = [match.get("path", {}).get("value", "/") for match in matches]
-        return [
-            claim
-            for host in spec.get("hostnames", [])
-            for path in paths
-            for claim in route_claims(host, path)
-        ]
+        return [claim for host in spec.get("hostnames", []) for path in paths for claim in route_claims(host, path)]
     return []

@@ -1,12 +1,13 @@
 """Judges the working tree with a git revision standing in for what is deployed."""
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from moorage.core.problems import MoorageError, Problem, errors
 from moorage.fleet.sources import Sources, load_sources
 from moorage.guard.verdict import Verdict, judge
-from moorage.source.git import files_at
+from moorage.source.git import ancestry, files_at
 
 
 @dataclass(frozen=True)
@@ -34,17 +35,34 @@ class Comparison:
 def new_problems(before: Verdict | None, after: Verdict) -> list[Problem]:
     """Compared without positions, which an edit moves."""
     old = {(problem.system, problem.path, problem.message) for problem in (before.problems if before else ())}
-    return [
-        problem for problem in after.problems if (problem.system, problem.path, problem.message) not in old
-    ]
+    return [problem for problem in after.problems if (problem.system, problem.path, problem.message) not in old]
 
 
 def compare_with(root: Path, revision: str, sources: Sources) -> Comparison:
-    base = judge(load_sources(files_at(root, revision), sources.kinds, sources.today))
-    if base.fatal:
+    """What was invalid at the revision is deployed as it last was valid, so that is looked for in its ancestors."""
+    history = (
+        judge(load_sources(files_at(root, commit), sources.kinds, sources.today)) for commit in ancestry(root, revision)
+    )
+    # A revision with no registry is from before the fleet, so nothing older counts.
+    fleets = takewhile(lambda verdict: verdict.sources.registry.where.document.exists, history)
+    valid = (verdict for verdict in fleets if not verdict.fatal)
+    base = next(valid, None)
+    if base is None:
         return Comparison(None, judge(sources))
+    head = _judge_against(base, sources)
+    released, plan = set(base.held - head.held), dict(base.plan)
+    while released and (older := next(valid, None)):
+        plan |= {name: older.plan[name] for name in released & older.plan.keys()}
+        released &= older.held
+    if plan.keys() == base.plan.keys():
+        return Comparison(base, head)
+    base = replace(base, plan=plan, held=base.held - plan.keys())
+    return Comparison(base, _judge_against(base, sources))
+
+
+def _judge_against(base: Verdict, sources: Sources) -> Verdict:
     repositories = {args.name.lower(): system for system, own in base.repositories.items() for args in own}
-    return Comparison(base, judge(sources, base.as_deployed(), repositories=repositories))
+    return judge(sources, base.as_deployed(), repositories=repositories)
 
 
 def judge_with_incumbents(root: Path, sources: Sources) -> Verdict:

@@ -43,9 +43,7 @@ def each(footprint: Footprint, key: str) -> Decimal:
     """What one replica requests of `pods`, `cpu`, `memory` or `storage`."""
     if key == "pods":
         return Decimal(1)
-    return quantity.amount(
-        (footprint.storage if key == "storage" else footprint.resources.requested(key)) or "0"
-    )
+    return quantity.amount((footprint.storage if key == "storage" else footprint.resources.requested(key)) or "0")
 
 
 def _check_ceilings(footprint: Footprint, tier: str, ceilings: Ceilings, origin: Origin) -> None:

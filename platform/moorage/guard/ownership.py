@@ -19,12 +19,8 @@ class Territories:
         self, sources: Sources, systems: Iterable[SystemPlan], incumbents: Incumbents, judged: Container[str]
     ) -> None:
         self._sources, self._incumbents, self._judged = sources, incumbents, judged
-        places = {
-            (system.name, environment.name) for system in systems for environment in system.environments
-        }
-        places |= {
-            (holder.system, holder.environment) for holders in incumbents.values() for holder in holders
-        }
+        places = {(system.name, environment.name) for system in systems for environment in system.environments}
+        places |= {(holder.system, holder.environment) for holders in incumbents.values() for holder in holders}
         self._prefixes: dict[str, set[str]] = {}
         self._namespaces: dict[str, set[str]] = {}
         for system, environment in places:
@@ -42,9 +38,7 @@ class Territories:
                     self._check_host(claim, part, environment.cluster, origin.at("expose"))
 
     def _own_prefixes(self, system: str, environment: str) -> list[str]:
-        return [
-            names.fill(prefix, system=system, env=environment) for prefix in self._sources.policy.secret_paths
-        ]
+        return [names.fill(prefix, system=system, env=environment) for prefix in self._sources.policy.secret_paths]
 
     def _is_settled(self, claim: Claim, part: Part, cluster: str) -> bool:
         """A newcomer's longer name must not take away what an older system has, or may have elsewhere."""
@@ -59,13 +53,9 @@ class Territories:
         grant = f"ask the platform team to list it under systems.{system}.secretPaths in {POLICY_FILE}"
         if not path.startswith(tuple(own)):
             starts = " or ".join(f"'{prefix}'" for prefix in own)
-            where.error(
-                f"the store entry {shown(path)} is not this system's; start it with {starts}, or {grant}"
-            )
+            where.error(f"the store entry {shown(path)} is not this system's; start it with {starts}, or {grant}")
             return
-        owners = next(
-            self._prefixes[path[:end]] for end in range(len(path), 0, -1) if path[:end] in self._prefixes
-        )
+        owners = next(self._prefixes[path[:end]] for end in range(len(path), 0, -1) if path[:end] in self._prefixes)
         if system not in owners and not self._is_settled(claim, part, cluster):
             where.error(
                 f"the store entry {shown(path)} is among those of {shown(min(owners))}; choose another, or {grant}"
@@ -92,6 +82,4 @@ class Territories:
             and not self._is_settled(claim, part, cluster)
             and hostname not in policy.grants(part.id.system).shared_hosts
         ):
-            where.error(
-                f"the host {shown(hostname)} has the form of those of {shown(min(owners[0]))}; choose another"
-            )
+            where.error(f"the host {shown(hostname)} has the form of those of {shown(min(owners[0]))}; choose another")

@@ -19,12 +19,8 @@ def check_policy(sources: Sources, entry: Entry, system: SystemPlan) -> None:
     allowed = allowed_registries(sources, entry)
     for index, prefix in enumerate(entry.spec.registries):
         if allowed is not None and not any(names.is_under(prefix.rstrip("/"), one) for one in allowed):
-            advice = remedy(
-                prefix, policy.extra_registries, "ask the platform team to add it to extraRegistries"
-            )
-            entry.where.at("registries", index).error(
-                f"{POLICY_FILE} does not allow {shown(prefix)}; {advice}"
-            )
+            advice = remedy(prefix, policy.extra_registries, "ask the platform team to add it to extraRegistries")
+            entry.where.at("registries", index).error(f"{POLICY_FILE} does not allow {shown(prefix)}; {advice}")
     for environment in system.environments:
         tier = sources.clusters[environment.cluster].spec.tier
         if environment.args.policy == "off" and tier == "upper" and not policy.grants(system.name).policy_off:
@@ -52,9 +48,7 @@ def check_policy_is_whole(sources: Sources, deployed: Deployed) -> None:
         )
 
 
-def _check_images(
-    sources: Sources, entry: Entry, environment: EnvironmentPlan, allowed: list[str] | None
-) -> None:
+def _check_images(sources: Sources, entry: Entry, environment: EnvironmentPlan, allowed: list[str] | None) -> None:
     """The same rules as the admission policy, with the same weight."""
     severity: Severity = "error" if environment.args.policy == "enforce" else "warning"
     # Auditing needs nobody's permission, so on an upper cluster it must not open the platform's list.

@@ -8,17 +8,13 @@ from moorage.guard.transitions import Authority
 from moorage.workload.part import WORKLOAD
 
 
-def too_many_removals(
-    deployed: Deployed, new: Mapping[str, list[Part]], authority: Authority
-) -> dict[str, list[str]]:
+def too_many_removals(deployed: Deployed, new: Mapping[str, list[Part]], authority: Authority) -> dict[str, list[str]]:
     """The environments to keep, by system. `new` has the parts of each deployed system that is not held already."""
     losing = {}
     for name, parts in sorted(new.items()):
         emptied = _emptied(deployed.systems[name], parts)
         if unasked := [
-            one
-            for one in sorted(emptied)
-            if not authority.policy.allows_deleting(name, one, None, authority.today)
+            one for one in sorted(emptied) if not authority.policy.allows_deleting(name, one, None, authority.today)
         ]:
             losing[name] = unasked
     return losing if len(losing) > authority.policy.max_removals else {}

@@ -54,9 +54,7 @@ def judge_system(old: DeployedSystem, new: list[Part], authority: Authority) -> 
 
 def _has_protected_part(old: DeployedSystem, environment: str) -> bool:
     """If so, the namespace is protected only on its behalf, and needs no finding of its own."""
-    return any(
-        part.is_protected for key, part in old.parts.items() if key.environment == environment and key.name
-    )
+    return any(part.is_protected for key, part in old.parts.items() if key.environment == environment and key.name)
 
 
 def _changed(deployed: DeployedPart, part: Part, authority: Authority) -> list[Finding]:
@@ -120,9 +118,7 @@ def _rollback(part: Part, key: str, what: str, authority: Authority) -> Finding:
         ) == wanted and authority.today <= rollback.expires:
             return Finding(part.id, key, f"{what}; {POLICY_FILE} allows it", is_refusal=False)
     entry = _entry(part.id, authority, version=f'"{version}"')
-    steps = (
-        f"keep the deployed version, or if its upgrade failed, add `rollbacks: [{entry}]` to {POLICY_FILE}"
-    )
+    steps = f"keep the deployed version, or if its upgrade failed, add `rollbacks: [{entry}]` to {POLICY_FILE}"
     return Finding(part.id, key, f"{what}; {steps}", is_refusal=True)
 
 

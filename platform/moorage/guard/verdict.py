@@ -60,9 +60,7 @@ class Verdict:
             part.is_protected for system in kept for part in system.parts.values()
         )
         sources = self.sources
-        return shared_groups(
-            sources.clusters[cluster], sources.stated_policy, sources.kinds, has_data=has_data
-        )
+        return shared_groups(sources.clusters[cluster], sources.stated_policy, sources.kinds, has_data=has_data)
 
     def as_deployed(self) -> dict[str, Deployed]:
         policy = self.sources.stated_policy
@@ -148,8 +146,7 @@ class _Judge:
         sources = self.sources
         for name, entry in self.entries.items():
             placed = {
-                environment: place(entry, environment, sources.clusters)
-                for environment in entry.spec.environments
+                environment: place(entry, environment, sources.clusters) for environment in entry.spec.environments
             }
             self.homes[name] = {environment: cluster for environment, cluster in placed.items() if cluster}
         offers = self._offers(self._held() | self.standing_in)
@@ -162,9 +159,7 @@ class _Judge:
 
         incumbents, judged = self._incumbents(), set(self.known or sources.clusters)
         territories = Territories(sources, self.plan.values(), incumbents, judged)
-        for environment in (
-            environment for system in self.plan.values() for environment in system.environments
-        ):
+        for environment in (environment for system in self.plan.values() for environment in system.environments):
             territories.check(environment)
         # An entry that cannot deploy anyway takes no name from one that can, nor a new one from an older.
         broken, present = (
@@ -180,25 +175,16 @@ class _Judge:
 
     def _resolve(self, entry: Entry, offers: Offers) -> SystemPlan:
         present = [
-            deployed.systems[entry.name]
-            for deployed in self.deployed.values()
-            if entry.name in deployed.systems
+            deployed.systems[entry.name] for deployed in self.deployed.values() if entry.name in deployed.systems
         ]
         lasting = {
-            key.environment
-            for system in present
-            for key in system.parts
-            if key.environment not in system.short_lived
+            key.environment for system in present for key in system.parts if key.environment not in system.short_lived
         }
         return resolve_system(self.sources, entry, self.homes[entry.name], offers, lasting)
 
     def _choose_entries(self) -> None:
         """Of two entries with one name, the one with the deployed owner is the system; else neither is."""
-        owners = {
-            name: system.owner
-            for deployed in self.known.values()
-            for name, system in deployed.systems.items()
-        }
+        owners = {name: system.owner for deployed in self.known.values() for name, system in deployed.systems.items()}
         written: dict[str, list[Where]] = {}
         for where in self.sources.registry.listed:
             written.setdefault(str(where.system), []).append(where)
@@ -207,9 +193,7 @@ class _Judge:
             if name == UNNAMED:
                 continue
             rightful = [
-                where
-                for where in places
-                if (entry := by_place.get(id(where))) and entry.spec.owner == owners.get(name)
+                where for where in places if (entry := by_place.get(id(where))) and entry.spec.owner == owners.get(name)
             ]
             if len(rightful) > 1:  # A copied file, most likely.
                 rightful = [where for where in rightful if PurePosixPath(where.document.file).stem == name]
@@ -226,9 +210,7 @@ class _Judge:
     def _offers(self, held: set[str]) -> Offers:
         """A held system offers what it has deployed, whatever its entry now says."""
         standing_in = held - {UNNAMED, NEWCOMER} | self._unaccounted()
-        known: dict[str, dict[tuple[str, str], dict[str, Offer]]] = {
-            name: {} for name in (*self.homes, *standing_in)
-        }
+        known: dict[str, dict[tuple[str, str], dict[str, Offer]]] = {name: {} for name in (*self.homes, *standing_in)}
         for name, homes in self.homes.items():
             for environment, home in homes.items():
                 if name not in standing_in or home.name not in self.deployed:

@@ -21,13 +21,9 @@ from moorage.source.document import Where
 class ResourceSettings(Spec):
     """The keys that a resource and each of its instances take."""
 
-    external: Flag = Field(
-        False, description="It lives outside the cluster; its credentials are in the store."
-    )
+    external: Flag = Field(False, description="It lives outside the cluster; its credentials are in the store.")
     remote: RemoteSpec = Field(RemoteSpec(), description="Where in the store. Needs `external: true`.")
-    rotation: Counter = Field(
-        0, description="Raise it by one for new passwords; its clients restart with them."
-    )
+    rotation: Counter = Field(0, description="Raise it by one for new passwords; its clients restart with them.")
 
 
 class ResourceArgs(PartArgs):
@@ -97,10 +93,7 @@ class Kind(PartType[R], Generic[R, S]):
 
     def resolve(self, settings: S, site: Site) -> R:
         """By default, each key that is set becomes the argument of the same name."""
-        own = (
-            settings.model_fields_set
-            & self.settings.model_fields.keys() - ResourceSettings.model_fields.keys()
-        )
+        own = settings.model_fields_set & self.settings.model_fields.keys() - ResourceSettings.model_fields.keys()
         return self.args(**site.common, **{key: getattr(settings, key) for key in own}, **self.derived(site))
 
     def derived(self, site: Site) -> Json:
@@ -111,9 +104,7 @@ class Kind(PartType[R], Generic[R, S]):
         """The keys that would have no effect with these settings, each with why."""
         if not settings.external:
             return {"remote": "needs external: true; add that, or remove remote"}
-        reason = (
-            f"has no effect on an external {self.name}, which its provider sizes and configures; remove it"
-        )
+        reason = f"has no effect on an external {self.name}, which its provider sizes and configures; remove it"
         return dict.fromkeys(self.sizing_keys, reason)
 
     def notes(self, args: R, where: Where) -> None:
@@ -144,9 +135,7 @@ class Kind(PartType[R], Generic[R, S]):
                 "Secret; add the new one under another name, copy the data, then move its users over",
             )
         elif args.remote and old.get("data"):
-            yield Transition(
-                "external", "making it external deletes the in-cluster server and its data", "deletion"
-            )
+            yield Transition("external", "making it external deletes the in-cluster server and its data", "deletion")
         elif not args.remote:
             yield from rotation_step(old, args.rotation)
             yield from self.server_transition(old, args)

@@ -62,8 +62,7 @@ def external_secret(
         "secretStoreRef": {"name": remote.store, "kind": remote.store_kind},
         "target": target,
         "data": [
-            {"secretKey": key, "remoteRef": {"key": remote.path, "property": sources[key]}}
-            for key in sorted(sources)
+            {"secretKey": key, "remoteRef": {"key": remote.path, "property": sources[key]}} for key in sorted(sources)
         ],
     }
     return Object(manifest("external-secrets.io/v1", "ExternalSecret", name, spec=spec), ready_when="Ready")

@@ -50,19 +50,17 @@ class Entry:
         return dict.fromkeys(list(self.spec.environments)[:1], _NO_OVERRIDES)
 
     def running_in(self, environment: str) -> dict[str, ComponentSpec]:
-        return {
-            name: spec
-            for name, spec in sorted(self.components.items())
-            if environment in self.instances(spec)
-        }
+        return {name: spec for name, spec in sorted(self.components.items()) if environment in self.instances(spec)}
+
+    @cached_property
+    def stages(self) -> list[str]:
+        """The environments that a version is promoted through. A short-lived one stands beside them."""
+        return [name for name, spec in self.spec.environments.items() if spec.expires is None]
 
     def environment_before(self, component: str, environment: str) -> str | None:
         """The one that the component's version is promoted from."""
-        order = [
-            name for name in self.spec.environments if name in self.instances(self.components[component])
-        ]
-        position = order.index(environment)
-        return order[position - 1] if position else None
+        order = [name for name in self.stages if name in self.instances(self.components[component])]
+        return order[order.index(environment) - 1] if environment in order[1:] else None
 
     @cached_property
     def providers(self) -> dict[str, str]:
@@ -134,9 +132,7 @@ def _stand_in(data: Any, where: Where) -> SystemSpec | None:
     unheard = Where(where.document, [])
     fillers = {"system": "unnamed", "owner": _NO_OWNER, "environments": {}}
     usable = {
-        key: data[key]
-        for key in fillers
-        if key in data and validate(SystemSpec, fillers | {key: data[key]}, unheard)
+        key: data[key] for key in fillers if key in data and validate(SystemSpec, fillers | {key: data[key]}, unheard)
     }
     return validate(SystemSpec, data | fillers | usable, unheard)
 
@@ -154,9 +150,7 @@ def _type_of(written: Any, where: Where, types: Iterable[str], kinds: Kinds) -> 
     if type_ is None:
         where.at("type").error(f"the required key 'type' is missing; add it, with one of: {choices}")
     elif meant:
-        where.at("type").error(
-            f"unknown type {shown(type_)}; write {meant.name}, which {meant.aliases[type_]}"
-        )
+        where.at("type").error(f"unknown type {shown(type_)}; write {meant.name}, which {meant.aliases[type_]}")
     elif kinds and type_ in _LATER_RESOURCE_TYPES:
         where.at("type").error(f"the type {shown(type_)} is not supported yet; use one of: {choices}")
     else:

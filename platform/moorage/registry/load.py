@@ -45,9 +45,7 @@ def load_registry(files: Files, kinds: Kinds, found: list[Problem], drafts: Mapp
     """`drafts` are files that it does not list. Each joins it, in place of any entry of the same name."""
     root = Where(read_document(files, REGISTRY_FILE), found)
     registry = Registry(root.at("systems"))
-    drafted = [
-        item for path, raw in drafts.items() for item in _drafted(files, parse_document(path, raw), found)
-    ]
+    drafted = [item for path, raw in drafts.items() for item in _drafted(files, parse_document(path, raw), found)]
     replaced = {_name_in(data) for data, _, _ in drafted} - {None}
     listed = [item for item in _entries(files, root) if _name_in(item[0]) not in replaced]
     for data, where, yaml_errors in (*listed, *drafted):
@@ -78,9 +76,7 @@ def _entries(files: Files, root: Where) -> Iterator[_Written]:
         if isinstance(item, dict):
             yield item, where, [error for error in document.duplicates if error.path[:2] == where.path]
         elif not isinstance(item, str):
-            where.error(
-                f"found {shown(item)}, but expected a system, a path or a glob; write one, or remove the item"
-            )
+            where.error(f"found {shown(item)}, but expected a system, a path or a glob; write one, or remove the item")
         else:
             for path in _paths(files, item, where):
                 if path not in read:
@@ -93,15 +89,9 @@ def _items(root: Where) -> list[Any]:
     if document.failure:
         root.report_yaml(document.failure)
     elif not document.exists:
-        root.error(
-            "the file is missing; restore it, run this in the repository's root, or start with `moorage init`"
-        )
-    elif not document.data or (
-        isinstance(document.data, dict) and document.data.get("systems", 1) in (None, [])
-    ):
-        root.at("systems").error(
-            "no system is listed, and deploying that would remove them all; list at least one"
-        )
+        root.error("the file is missing; restore it, run this in the repository's root, or start with `moorage init`")
+    elif not document.data or (isinstance(document.data, dict) and document.data.get("systems", 1) in (None, [])):
+        root.at("systems").error("no system is listed, and deploying that would remove them all; list at least one")
     elif spec := validate(RegistrySpec, without_anchor_holders(document.data), root):
         return spec.systems
     return []
@@ -126,9 +116,7 @@ def _drafted(files: Files, document: Document, found: list[Problem]) -> list[_Wr
 
 def _included(document: Document, found: list[Problem]) -> _Written:
     if not document.exists:
-        document.failure = BadYaml(
-            1, 1, f"the file is missing; restore it, or remove it from {REGISTRY_FILE}"
-        )
+        document.failure = BadYaml(1, 1, f"the file is missing; restore it, or remove it from {REGISTRY_FILE}")
     elif document.data is None and not document.failure:
         document.failure = BadYaml(1, 1, "the file is empty; write one system in it, or delete it")
     return (
@@ -145,7 +133,5 @@ def _name_in(data: Any) -> str | None:
 
 
 def _guess_name(document: Document | None) -> str | None:
-    match = document and re.search(
-        r"""^system:\s*["']?([a-z0-9][-a-z0-9]{0,62})["']?\s*(#.*)?$""", document.text, re.M
-    )
+    match = document and re.search(r"""^system:\s*["']?([a-z0-9][-a-z0-9]{0,62})["']?\s*(#.*)?$""", document.text, re.M)
     return match[1] if match else None

@@ -19,12 +19,8 @@ def check_mentions(registry: Registry, policy: Policy, policy_where: Where) -> N
         _warn_if_misspelt(deletion.system, systems, "system", where.at("system"))
         if entry:
             secrets = (secret.name for component in entry.components.values() for secret in component.secrets)
-            _warn_if_misspelt(
-                deletion.environment, entry.spec.environments, "environment", where.at("environment")
-            )
-            _warn_if_misspelt(
-                deletion.resource, {*entry.resources, *secrets}, "resource", where.at("resource")
-            )
+            _warn_if_misspelt(deletion.environment, entry.spec.environments, "environment", where.at("environment"))
+            _warn_if_misspelt(deletion.resource, {*entry.resources, *secrets}, "resource", where.at("resource"))
     for entry in registry.entries:
         for name, api in entry.spec.apis.items():
             for index, consumer in enumerate(api.consumers):
@@ -50,9 +46,7 @@ def check_mentions(registry: Registry, policy: Policy, policy_where: Where) -> N
 def _warn_if_unknown(name: str | None, known: Collection[str], what: str, where: Where) -> None:
     if name is not None and name not in known:
         meant = closest(name, known)
-        advice = (
-            f"did you mean '{meant}'?" if meant else "remove it, or whoever takes that name gets this too"
-        )
+        advice = f"did you mean '{meant}'?" if meant else "remove it, or whoever takes that name gets this too"
         where.warn(f"no {what} is called {shown(name)}; {advice}")
 
 

@@ -62,22 +62,16 @@ def _check_calls(entry: Entry, caller: str, component: ComponentSpec, where: Whe
         elif name in entry.libraries or name in entry.resources:
             place.error(f"{shown(name)} is a library or a resource; list it in uses instead")
         elif "/" in name:
-            place.error(
-                f"{shown(name)} is in another system; consume one of its APIs, as `consumes: [system/api]`"
-            )
+            place.error(f"{shown(name)} is in another system; consume one of its APIs, as `consumes: [system/api]`")
         elif name not in entry.broken["components"]:
             others = [other for other in entry.components if other != caller]
-            place.error(
-                f"unknown component {shown(name)}; {remedy(name, others, 'declare it under components')}"
-            )
+            place.error(f"unknown component {shown(name)}; {remedy(name, others, 'declare it under components')}")
 
 
 def _check_reachable(entry: Entry, caller: ComponentSpec, name: str, where: Where) -> None:
     callee = entry.components[name]
     absent = [
-        env
-        for env in entry.instances(caller)
-        if env in entry.spec.environments and env not in entry.instances(callee)
+        env for env in entry.instances(caller) if env in entry.spec.environments and env not in entry.instances(callee)
     ]
     if callee.listens_on is None:
         where.error(f"{shown(name)} is a worker, with no port to call; make it a service")
@@ -95,9 +89,7 @@ def _check_apis_of(entry: Entry, name: str, component: ComponentSpec | LibrarySp
                 continue  # Another system's, which is judged when the fleet is linked.
             if spec is None:
                 if api not in entry.broken["apis"]:
-                    place.error(
-                        f"unknown API {shown(api)}; {remedy(api, entry.spec.apis, 'declare it under apis')}"
-                    )
+                    place.error(f"unknown API {shown(api)}; {remedy(api, entry.spec.apis, 'declare it under apis')}")
             elif key == "provides" and provider != name:
                 place.error(
                     f"{shown(api)} is already provided by {shown(provider)}; an API has one provider, so keep one"
@@ -105,9 +97,7 @@ def _check_apis_of(entry: Entry, name: str, component: ComponentSpec | LibrarySp
             elif spec.type == EVENTS or not isinstance(component, ComponentSpec):
                 continue
             elif key == "provides" and component.listens_on is None:
-                place.error(
-                    f"a worker has no port to serve the {spec.type} API {shown(api)} on; make it a service"
-                )
+                place.error(f"a worker has no port to serve the {spec.type} API {shown(api)} on; make it a service")
             elif key == "consumes" and provider in entry.components and entry.components[provider].listens_on:
                 _check_reachable(entry, component, provider, place)
 
@@ -116,26 +106,21 @@ def _check_apis(entry: Entry) -> None:
     for name, api in entry.spec.apis.items():
         where = entry.where.at("apis", name)
         if name not in entry.providers and entry.is_whole:
-            where.error(
-                f"no component provides {shown(name)}; list it in one component's provides, or remove it"
-            )
+            where.error(f"no component provides {shown(name)}; list it in one component's provides, or remove it")
         if api.type != EVENTS:
             if api.broker:
-                where.at("broker").error(
-                    f"only an events API has a broker, and this is {api.type}; remove the key"
-                )
+                where.at("broker").error(f"only an events API has a broker, and this is {api.type}; remove the key")
             continue
         if api.consumers:
             where.at("consumers").error(
-                "an events API for other systems is not supported yet; offer them a request API, or use an external broker"
+                "an events API for other systems is not supported yet; offer them a request API, "
+                "or use an external broker"
             )
         if api.broker and api.broker not in entry.brokers and api.broker not in entry.broken["resources"]:
             advice = remedy(api.broker, entry.brokers, "add a resource with type: broker")
             where.at("broker").error(f"{shown(api.broker)} is not a broker of this system; {advice}")
         elif not api.broker and len(entry.brokers) > 1 and entry.is_whole:
-            where.error(
-                f"the system has several brokers; choose one with `broker:`, out of {', '.join(entry.brokers)}"
-            )
+            where.error(f"the system has several brokers; choose one with `broker:`, out of {', '.join(entry.brokers)}")
         elif not entry.brokers and entry.is_whole:
             where.warn(
                 f"no broker carries {shown(name)}, so its components get nothing; add a resource with type: broker"

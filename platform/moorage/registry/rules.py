@@ -29,23 +29,22 @@ def check_rules(entry: Entry) -> None:
 
 
 def _check_promote(entry: Entry, environment: str, promote: str | None, where: Where) -> None:
-    order = list(entry.spec.environments)
-    if promote is None or environment not in order or entry.broken["environments"]:
+    order = entry.stages
+    if promote is None or environment not in entry.spec.environments or entry.broken["environments"]:
+        return
+    if environment not in order:
+        where.error(f"{shown(environment)} is short-lived, so its versions are pinned, not promoted; remove promote")
         return
     position = order.index(environment)
     after_previous = f"after-{order[position - 1]}-smoke"
     if position == 0:
-        where.error(
-            f"{shown(environment)} is the first environment, so nothing is promoted to it; remove promote"
-        )
+        where.error(f"{shown(environment)} is the first environment, so nothing is promoted to it; remove promote")
     elif promote != MANUAL and position == len(order) - 1:
         where.error(
             f"{shown(promote)} is not allowed on the last environment, which a person promotes to; write manual"
         )
     elif promote not in (MANUAL, after_previous):
-        where.error(
-            f"{shown(promote)} does not name the environment before this one; write {after_previous} or manual"
-        )
+        where.error(f"{shown(promote)} does not name the environment before this one; write {after_previous} or manual")
 
 
 def _check_component(entry: Entry, name: str, component: ComponentSpec, where: Where) -> None:
@@ -76,22 +75,16 @@ def _check_worker(component: ComponentSpec, levels: list[tuple[Tunables, Where]]
             place.at("expose").error(advice)
     for key, probe in (("liveness", component.probes.liveness), ("readiness", component.probes.readiness)):
         if probe and probe.needs_default_port:
-            where.at("probes", key).error(
-                "a worker has no port to probe; give the probe its own port, or use exec"
-            )
+            where.at("probes", key).error("a worker has no port to probe; give the probe its own port, or use exec")
 
 
 def _check_volumes(component: ComponentSpec, where: Where) -> None:
     mounted: dict[str, str] = {}
     for name, path in component.volumes.items():
         if mounted.setdefault(path, name) != name:
-            where.at(name).error(
-                f"{shown(path)} is where {shown(mounted[path])} is mounted; keep one of the two"
-            )
+            where.at(name).error(f"{shown(path)} is where {shown(mounted[path])} is mounted; keep one of the two")
         if name == TMP_VOLUME and "/tmp" not in component.volumes.values():
-            where.at(name).error(
-                f"{shown(name)} is the name of the volume at /tmp; choose another", on_key=True
-            )
+            where.at(name).error(f"{shown(name)} is the name of the volume at /tmp; choose another", on_key=True)
 
 
 def _check_keys_have_effect(kind: AnyKind, resource: ResourceSpec, where: Where) -> None:
@@ -102,8 +95,6 @@ def _check_keys_have_effect(kind: AnyKind, resource: ResourceSpec, where: Where)
         unused_here = kind.unused_keys(resource.overlaid(instance))
         idle &= unused_here.keys() | instance.model_fields_set
         for key in unused_here.keys() & instance.model_fields_set:
-            where.at("instances", environment, to_camel(key)).error(
-                f"{to_camel(key)} {unused_here[key]}", on_key=True
-            )
+            where.at("instances", environment, to_camel(key)).error(f"{to_camel(key)} {unused_here[key]}", on_key=True)
     for key in idle:
         where.at(to_camel(key)).error(f"{to_camel(key)} {unused[key]}", on_key=True)

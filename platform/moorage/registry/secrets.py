@@ -30,14 +30,8 @@ def declared_secrets(entry: Entry) -> dict[str, Declared]:
             advice = remedy(spec.name, declared, "give it `generate: [VAR]` or `remote: {keys: [VAR]}`")
             where.error(f"no component says what the secret {shown(spec.name)} holds; {advice}")
         elif not spec.is_reference and not spec.variables:
-            where.error(
-                f"the secret {shown(spec.name)} has no variables; list them in generate, or in remote.keys"
-            )
-    return {
-        name: secret
-        for name, secret in declared.items()
-        if secret.spec.variables and name not in entry.resources
-    }
+            where.error(f"the secret {shown(spec.name)} has no variables; list them in generate, or in remote.keys")
+    return {name: secret for name, secret in declared.items() if secret.spec.variables and name not in entry.resources}
 
 
 def secrets_in(entry: Entry, environment: str, declared: dict[str, Declared]) -> dict[str, Declared]:
@@ -53,14 +47,10 @@ def secrets_in(entry: Entry, environment: str, declared: dict[str, Declared]) ->
                 _add(overrides, Declared(spec, where))
             elif entry.is_whole:
                 advice = remedy(spec.name, own, "declare it in the component's secrets first")
-                where.at("name").error(
-                    f"the component has no secret {shown(spec.name)} to override; {advice}"
-                )
+                where.at("name").error(f"the component has no secret {shown(spec.name)} to override; {advice}")
     secrets = {name: declared[name] for name in sorted(wanted & declared.keys())}
     for name in overrides.keys() & secrets.keys():
-        secrets[name] = Declared(
-            secrets[name].spec.overridden_by(overrides[name].spec), overrides[name].where
-        )
+        secrets[name] = Declared(secrets[name].spec.overridden_by(overrides[name].spec), overrides[name].where)
     return secrets
 
 

@@ -31,9 +31,7 @@ _Consumer = Annotated[
 
 def _url_fault(url: str) -> str | None:
     return (
-        None
-        if url.startswith(("http://", "https://")) and " " not in url
-        else "is not a URL; start it with https://"
+        None if url.startswith(("http://", "https://")) and " " not in url else "is not a URL; start it with https://"
     )
 
 
@@ -47,23 +45,15 @@ class EnvironmentSpec(Spec):
     url: Annotated[str, template("host", "component", "system", "env", check=_url_fault)] | None = Field(
         None, description="Where a component answers, for checking a version."
     )
-    policy: PolicyMode | None = Field(
-        None, description="Default: `enforce` on an upper cluster, else `audit`."
-    )
+    policy: PolicyMode | None = Field(None, description="Default: `enforce` on an upper cluster, else `audit`.")
     promote: Promote | None = Field(
         None,
         description="`manual` (the default) or `after-<previous>-smoke`. None on the first; manual on the last.",
     )
     egress: Egress = Field("open", description="The default of its components.")
-    operators: Literal["owner"] | None = Field(
-        None, description="Asserts that the cluster's operators are `provided`."
-    )
-    observability: dict[str, Any] | None = Field(
-        None, description="Not supported yet: it warns, and does nothing."
-    )
-    expires: Date | None = Field(
-        None, description="The last day of a short-lived environment. Dev tier only."
-    )
+    operators: Literal["owner"] | None = Field(None, description="Asserts that the cluster's operators are `provided`.")
+    observability: dict[str, Any] | None = Field(None, description="Not supported yet: it warns, and does nothing.")
+    expires: Date | None = Field(None, description="The last day of a short-lived environment. Dev tier only.")
 
     def is_due(self, today: datetime.date) -> bool:
         return self.expires is not None and self.expires < today
@@ -72,13 +62,9 @@ class EnvironmentSpec(Spec):
 class ApiSpec(Spec):
     """What a component offers others."""
 
-    type: Literal["openapi", "grpc", "graphql", "events"] = Field(
-        description="`events` travels through a broker."
-    )
+    type: Literal["openapi", "grpc", "graphql", "events"] = Field(description="`events` travels through a broker.")
     broker: Name | None = Field(None, description="For `events`. Default: the system's only broker.")
-    consumers: list[_Consumer] = Field(
-        [], description="Other systems, or `system/component`, that may consume it."
-    )
+    consumers: list[_Consumer] = Field([], description="Other systems, or `system/component`, that may consume it.")
 
 
 class SystemSpec(Spec):
@@ -94,9 +80,7 @@ class SystemSpec(Spec):
     resources: _ByType = Field({}, description="What the components use. One runs only where it is used.")
     gateway: GatewayRef | None = Field(None, description="Default: the cluster's.")
     secret_store: SecretStoreRef | None = Field(None, description="Default: the cluster's.")
-    registries: list[ImagePrefix] = Field(
-        [], description="More image sources, out of policy's `extraRegistries`."
-    )
+    registries: list[ImagePrefix] = Field([], description="More image sources, out of policy's `extraRegistries`.")
 
 
 class ResourceSpec(ResourceSettings):

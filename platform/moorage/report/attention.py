@@ -7,10 +7,18 @@ from decimal import Decimal
 from moorage.core import names, quantity
 from moorage.core.models import Json
 from moorage.fleet.sources import Sources
+from moorage.guard.deployed import record_of
 from moorage.guard.verdict import Verdict
 from moorage.report.changes import Change, dig
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.part import WORKLOAD
+
+
+def unprotected(changes: list[Change]) -> Iterator[str]:
+    for change in changes:
+        was, now = (names.PROTECTED in (dig(body, "metadata", "labels") or {}) for body in (change.old, change.new))
+        if was and not now and record_of(change.new).get("data"):
+            yield f"the {change.part}"
 
 
 def new_hosts(changes: list[Change]) -> Iterator[str]:
@@ -96,8 +104,7 @@ def request_changes(changes: list[Change], sources: Sources) -> dict[str, str]:
             for key, each in (amounts | {"storage": requests.volumes}).items():
                 totals[key] += sign * requests.replicas * sum(quantity.amount(str(amount)) for amount in each)
     return {
-        key: ("+" if total > 0 else "-")
-        + (quantity.as_cores if key == "cpu" else quantity.as_bytes)(abs(total))
+        key: ("+" if total > 0 else "-") + (quantity.as_cores if key == "cpu" else quantity.as_bytes)(abs(total))
         for key, total in totals.items()
         if total
     }
@@ -118,9 +125,7 @@ def _addresses(route: Json) -> list[str]:
 
 def _peers(policy: Json, rules: str, direction: str) -> dict[str, Json]:
     listed = [
-        (peer, rule.get("ports"))
-        for rule in dig(policy, "spec", rules) or []
-        for peer in rule.get(direction, [])
+        (peer, rule.get("ports")) for rule in dig(policy, "spec", rules) or [] for peer in rule.get(direction, [])
     ]
     return {json.dumps(entry, sort_keys=True): entry[0] for entry in listed}
 

@@ -3,8 +3,32 @@
 import re
 
 from moorage.config.github import GitHub
+from moorage.core.problems import Problem
 from moorage.fleet.sources import Sources
 from moorage.registry.load import REGISTRY_FILE
+from moorage.source.files import Files
+
+CODEOWNERS_FILE = ".github/CODEOWNERS"
+GENERATED = "# Written by `moorage init --update`, which overwrites any edit. Delete this line to keep yours.\n"
+
+
+def fresh_codeowners(sources: Sources, files: Files) -> str | None:
+    """What the generated file should hold, if it holds something else."""
+    present = (files.read(CODEOWNERS_FILE) or b"").decode(errors="replace").replace("\r\n", "\n")
+    # An entry that cannot be read would lose its owners.
+    if (
+        sources.github is None
+        or not present.startswith(GENERATED)
+        or len(sources.entries) < len(sources.registry.listed)
+    ):
+        return None
+    text = GENERATED + codeowners(sources, sources.github)
+    return text if text != present else None
+
+
+def codeowners_warnings(sources: Sources, files: Files) -> list[Problem]:
+    message = "it no longer matches the entries' owners; run `moorage init --update`"
+    return [Problem(CODEOWNERS_FILE, 1, 1, None, "", "warning", message)] if fresh_codeowners(sources, files) else []
 
 
 def codeowners(sources: Sources, github: GitHub) -> str:

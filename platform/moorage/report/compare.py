@@ -35,9 +35,7 @@ def compare(old: Verdict | None, new: Verdict) -> list[Change]:
         for name in sorted({*new.plan, *(base.plan if base else ())} - new.held):
             before, after = _parts(base, name, cluster), _parts(new, name, cluster)
             # Most parts are as they were, and those need not be built.
-            same = {
-                key for key in before.keys() & after.keys() if before[key] == after[key] and wait == old_wait
-            }
+            same = {key for key in before.keys() & after.keys() if before[key] == after[key] and wait == old_wait}
             changes += _between(
                 cluster,
                 _built((part for key, part in before.items() if key not in same), old_wait),
@@ -60,9 +58,7 @@ def _shared(verdict: Verdict | None, cluster: str) -> dict[_Key, _Resource]:
         return {}
     spec = verdict.sources.clusters[cluster].spec
     groups = verdict.shared_groups(cluster)
-    resources = {
-        key: one for group in groups for key, one in _resources(shared_id(group.name), group.objects, 0)
-    }
+    resources = {key: one for group in groups for key, one in _resources(shared_id(group.name), group.objects, 0)}
     for release in releases(spec):
         body = asdict(release) | {"wait": bool(spec.wait_seconds)}
         resources[shared_id(OPERATORS_GROUP), RELEASE, release.name] = _Resource(body)

@@ -25,9 +25,7 @@ def hand_managers(live: Json) -> list[Json]:
         if entry["manager"].startswith(("kubectl", "k9s", "headlamp", "node-fetch", "dashboard"))
     )
     return [
-        entry
-        for entry in by_hand
-        if entry.get("subresource") != "status" and entry["manager"] != "kubectl-rollout"
+        entry for entry in by_hand if entry.get("subresource") != "status" and entry["manager"] != "kubectl-rollout"
     ]
 
 
@@ -48,20 +46,14 @@ def _as_far_as(live: Any, applied: Any) -> Any:
     if isinstance(live, dict) and isinstance(applied, dict):
         kept = {key: _as_far_as(live[key], value) for key, value in applied.items() if key in live}
         # The server drops what is empty, zero or false from built-in kinds.
-        return kept | {
-            key: value for key, value in applied.items() if key not in live and value in ({}, [], "", False)
-        }
+        return kept | {key: value for key, value in applied.items() if key not in live and value in ({}, [], "", False)}
     if isinstance(live, list) and isinstance(applied, list):
         by_name = {item["name"]: item for item in applied if isinstance(item, dict) and "name" in item}
         if len(by_name) == len(applied):
             return [
-                _as_far_as(item, by_name.get(item.get("name"))) if isinstance(item, dict) else item
-                for item in live
+                _as_far_as(item, by_name.get(item.get("name"))) if isinstance(item, dict) else item for item in live
             ]
-        return [
-            _as_far_as(item, applied[index]) if index < len(applied) else item
-            for index, item in enumerate(live)
-        ]
+        return [_as_far_as(item, applied[index]) if index < len(applied) else item for index, item in enumerate(live)]
     return applied if _is_same_quantity(live, applied) else live
 
 
@@ -87,8 +79,7 @@ def _additions(owned: Json, applied: Any, live: Any, path: str) -> Iterator[Fiel
         elif key.startswith("k:") and isinstance(live, list):
             identity = json.loads(key[2:])
             mine, theirs = (
-                next((item for item in items or [] if _has(item, identity)), None)
-                for items in (applied, live)
+                next((item for item in items or [] if _has(item, identity)), None) for items in (applied, live)
             )
             step = f"[{(theirs or {}).get('name', next(iter(identity.values())))}]"
         else:

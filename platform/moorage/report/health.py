@@ -39,9 +39,7 @@ def part_status(part: Part, live: Mapping[tuple[str, str], Json | None], pods: l
     objects = part.objects()
     # Few may read Secrets, so one counts only where it is all that the part is, or could be read.
     objects = [
-        built
-        for built in objects
-        if built.kind != "Secret" or len(objects) == 1 or (built.kind, built.name) in live
+        built for built in objects if built.kind != "Secret" or len(objects) == 1 or (built.kind, built.name) in live
     ]
     healths = [_object_health(built, live) for built in objects]
     pods = [
@@ -75,17 +73,13 @@ def _object_health(built: Object, live: Mapping[tuple[str, str], Json | None]) -
     if built.kind == "HTTPRoute":
         parents = dig(body, "status", "parents") or [{}]
         conditions = [
-            _condition({"status": parent}, name)
-            for parent in parents
-            for name in ("Accepted", "ResolvedRefs")
+            _condition({"status": parent}, name) for parent in parents for name in ("Accepted", "ResolvedRefs")
         ]
         return next(
             (health for one in conditions if (health := _reported(built, body, one)).state != "healthy"),
             Health("healthy"),
         )
-    return (
-        _reported(built, body, _condition(body, built.ready_when)) if built.ready_when else Health("healthy")
-    )
+    return _reported(built, body, _condition(body, built.ready_when)) if built.ready_when else Health("healthy")
 
 
 def _reported(built: Object, body: Json, condition: Json) -> Health:
@@ -113,7 +107,8 @@ def rollout_of(built: Object, body: Json) -> Health:
         return Health("healthy")
     return Health(
         "progressing",
-        f"{status.get('readyReplicas', 0)} of {wanted} pods are ready, and {status.get('updatedReplicas', 0)} up to date",
+        f"{status.get('readyReplicas', 0)} of {wanted} pods are ready, "
+        f"and {status.get('updatedReplicas', 0)} up to date",
     )
 
 
@@ -126,9 +121,7 @@ def _pod_faults(pods: list[Json]) -> Iterator[Health]:
             waiting, last = dig(container, "state", "waiting"), dig(container, "lastState", "terminated")
             if waiting and waiting.get("reason") not in _STARTING:
                 cause = (
-                    f"last exit {last.get('exitCode')}, {last.get('reason')}"
-                    if last
-                    else waiting.get("message", "")
+                    f"last exit {last.get('exitCode')}, {last.get('reason')}" if last else waiting.get("message", "")
                 )
                 yield Health("failing", f"pod {name}: {waiting.get('reason')} ({cause})")
             elif dig(container, "state", "running") and not container.get("ready"):

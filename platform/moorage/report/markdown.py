@@ -28,8 +28,7 @@ def inert(text: str) -> str:
     text = printable(text if len(text) <= _LINE_LIMIT else f"{text[:_LINE_LIMIT]}...")
     pieces = re.split(r"(`[^`]+`)", text)
     return "".join(
-        piece if index % 2 else _escaped(_LINKABLE.sub("\u200b", piece))
-        for index, piece in enumerate(_apart(pieces))
+        piece if index % 2 else _escaped(_LINKABLE.sub("\u200b", piece)) for index, piece in enumerate(_apart(pieces))
     )
 
 
@@ -57,9 +56,7 @@ class _Budget:
         return True
 
 
-def as_markdown(
-    review: Review, *, title: str = "Moorage", footer: str = "", limit: int = SUMMARY_LIMIT
-) -> str:
+def as_markdown(review: Review, *, title: str = "Moorage", footer: str = "", limit: int = SUMMARY_LIMIT) -> str:
     """Parts are in order of importance, and each takes only the room that those before it left."""
     head = f"### {_ICONS[review.verdict]} {inert(title)}: {inert(review.headline)}\n"
     requests = f"**Requested:** {inert(requests_line(review))}\n" if review.requests else ""
@@ -67,8 +64,7 @@ def as_markdown(
     reserved = len((head + requests + footer).encode()) + 400 + len(review.sections) * (2 * _CUT_NOTE_SIZE)
     budget = _Budget(limit - reserved)
     sections = [
-        _section(section, budget, is_last_danger=_is_last_danger(review, section))
-        for section in review.sections
+        _section(section, budget, is_last_danger=_is_last_danger(review, section)) for section in review.sections
     ]
     groups = _groups(review, budget)
     details = _details(review, budget)

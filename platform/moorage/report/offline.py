@@ -1,8 +1,12 @@
 """The preview of a change since a git revision."""
 
-from moorage.config.stacks import stack_file
-from moorage.core.problems import Problem, errors
+from collections.abc import Iterator
+
+from moorage.config.stacks import Cluster
+from moorage.core.problems import Problem, shown
 from moorage.guard.history import Comparison
+from moorage.guard.verdict import NEWCOMER, Verdict
+from moorage.registry.load import UNNAMED
 from moorage.report.compare import compare
 from moorage.report.review import Review, review
 from moorage.source.document import Document, Where
@@ -18,26 +22,34 @@ def review_comparison(comparison: Comparison) -> Review:
         for shown, judged in zip(comparison.problems, head.problems, strict=True)
         if judged.is_error or judged in new
     ]
-    if base and not errors(problems):
-        problems += [_was_held(head.plan[name].where) for name in sorted(base.held & head.plan.keys())]
-    if base:
-        problems += [
-            _cluster_gone(name)
-            for name in sorted(base.sources.clusters.keys() - head.sources.clusters.keys())
-            if not head.fatal
-        ]
+    if base and not head.fatal:
+        problems += [_was_held(head, name) for name in sorted(base.held - head.held - {UNNAMED, NEWCOMER})]
+        problems += _cluster_warnings(base.sources.clusters, head.sources.clusters)
     return review(changes, head, problems, base)
 
 
-def _was_held(where: Where) -> Problem:
+def _was_held(head: Verdict, system: str) -> Problem:
+    where = head.plan[system].where if system in head.plan else head.sources.registry.where.for_system(system)
     return where.problem(
-        "it was invalid at the base, so all of it is shown as new; the live preview compares it with what is deployed",
+        "it was invalid at the base, and as far back as the history here goes, so it is compared with nothing; "
+        "the live preview compares it with what is deployed",
         "warning",
     )
 
 
-def _cluster_gone(name: str) -> Problem:
-    message = (
-        "the cluster is no longer described, and what its stack deployed stays there; tear it down first"
-    )
-    return Where(Document(stack_file(name)), []).problem(message, "warning")
+def _cluster_warnings(old: dict[str, Cluster], new: dict[str, Cluster]) -> Iterator[Problem]:
+    """Changes that touch no object."""
+    for name, before in old.items():
+        if name not in new:
+            message = "the cluster is no longer described, and what its stack deployed stays there; tear it down first"
+            yield Where(Document(before.file), []).problem(message, "warning")
+        elif new[name].spec.context != before.spec.context:
+            yield (
+                new[name]
+                .where.at("context")
+                .problem(
+                    f"the context was {shown(before.spec.context)}; "
+                    "deploys stop unless the new one leads to the same cluster",
+                    "warning",
+                )
+            )

@@ -41,9 +41,7 @@ def reference() -> str:
                 seen.add(model)
                 page.append(_table(model))
                 queue += [
-                    inner
-                    for field in model.model_fields.values()
-                    if is_spec(inner := _innermost(field.annotation))
+                    inner for field in model.model_fields.values() if is_spec(inner := _innermost(field.annotation))
                 ]
     return "\n".join(page)
 
@@ -55,9 +53,7 @@ def _table(model: type[Spec]) -> str:
         return "\n".join([*lines, f"It takes {keys}. `promote` overrides the environment's rule.\n"])
     lines += ["| Key | Value | Default | Meaning |", "|---|---|---|---|"]
     for field in sorted(model.model_fields.values(), key=lambda field: not field.is_required()):
-        lines.append(
-            f"| `{field.alias}` | {_value(field.annotation)} | {_default(field)} | {field.description} |"
-        )
+        lines.append(f"| `{field.alias}` | {_value(field.annotation)} | {_default(field)} | {field.description} |")
     return "\n".join(lines) + "\n"
 
 
@@ -93,9 +89,7 @@ def _default(field: FieldInfo) -> str:
     if isinstance(default, list):
         return ", ".join(f"`{item}`" for item in default)
     return (
-        f"`{str(default).lower() if isinstance(default, bool) else default}`"
-        if isinstance(default, str | int)
-        else ""
+        f"`{str(default).lower() if isinstance(default, bool) else default}`" if isinstance(default, str | int) else ""
     )
 
 

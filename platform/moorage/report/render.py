@@ -33,9 +33,7 @@ _Dumper.add_multi_representer(str, _text)
 _Dumper.add_representer(str, _text)
 
 
-def cluster_objects(
-    verdict: Verdict, cluster: str, systems: Collection[str] = ()
-) -> Iterator[tuple[PartId, Object]]:
+def cluster_objects(verdict: Verdict, cluster: str, systems: Collection[str] = ()) -> Iterator[tuple[PartId, Object]]:
     """All of the cluster's, or only those of `systems`."""
     for group in [] if systems else verdict.shared_groups(cluster):
         yield from ((shared_id(group.name), built) for built in group.objects)
@@ -57,18 +55,12 @@ def not_deployed(verdict: Verdict, cluster: str, systems: Collection[str] = ()) 
 
 
 def visible(built: Object) -> Json:
-    return (
-        {**built.body, "data": dict.fromkeys(built.secret_values, HIDDEN)}
-        if built.secret_values
-        else built.body
-    )
+    return {**built.body, "data": dict.fromkeys(built.secret_values, HIDDEN)} if built.secret_values else built.body
 
 
 def as_yaml(bodies: Iterable[Json]) -> str:
     return str(
-        yaml.dump_all(
-            bodies, Dumper=_Dumper, sort_keys=False, explicit_start=True, width=120, allow_unicode=True
-        )
+        yaml.dump_all(bodies, Dumper=_Dumper, sort_keys=False, explicit_start=True, width=120, allow_unicode=True)
     )
 
 

@@ -1,15 +1,17 @@
 """All that a preview has to say, most important first. The formats only lay it out."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from moorage.core.part import PartId
 from moorage.core.problems import InvalidFiles, MoorageError, Problem, counted, errors
 from moorage.fleet.promotion import needs_approval
+from moorage.guard.deployed import record_of
 from moorage.guard.verdict import Verdict
 from moorage.report import attention
 from moorage.report.changes import OPERATIONS, Change
 from moorage.report.words import in_words
+from moorage.workload.spec import MANUAL
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class PartChanges:
 SECTION_TITLES = {
     "dataDeletions": "Data that is deleted",
     "refusals": "Refused",
+    "unprotected": "Data that can now be deleted",
     "newHosts": "New public hosts",
     "newAccess": "New access between systems",
     "secretKeys": "Keys to set in the secret store",
@@ -67,6 +70,14 @@ class Review:
     # It changes an environment that a person promotes to.
     needs_approval: bool = False
 
+    def _has(self, key: str) -> bool:
+        return any(section.key == key for section in self.sections)
+
+    def with_warnings(self, lines: list[str]) -> "Review":
+        others = [section for section in self.sections if section.key != "warnings"]
+        warnings = [line for section in self.sections if section.key == "warnings" for line in section.lines] + lines
+        return replace(self, sections=[*others, Section("warnings", warnings)]) if lines else self
+
     @property
     def counts(self) -> dict[str, int]:
         found = Counter(change.operation for change in self.changes)
@@ -80,30 +91,27 @@ class Review:
             return "deletes data"
         if self.counts["delete"] or self.counts["replace"]:
             return "deletes objects"
-        return "safe" if self.changes else "no changes"
+        return "safe" if self.changes or self._has("repositories") else "no changes"
 
     @property
     def headline(self) -> str:
         counts = ", ".join(f"{count} to {operation}" for operation, count in self.counts.items() if count)
         if self.refusals:
             held = f"{counted(len(self.held), 'system')} held" if self.held else "nothing can be deployed"
-            loss = (
-                "data is deleted: "
-                if any(section.key == "dataDeletions" for section in self.sections)
-                else ""
-            )
+            loss = "data is deleted: " if self._has("dataDeletions") else ""
             return f"Refused: {held}." + (f" Elsewhere, {loss}{counts}." if counts else "")
         openings = {
             "deletes data": "Deletes data",
             "deletes objects": "Removes objects, but no data",
             "safe": "Nothing is deleted",
         }
-        return f"{openings[self.verdict]}: {counts}." if counts else "No changes."
+        if not counts:
+            return "Only repositories change." if self._has("repositories") else "No changes."
+        unlocks = ", and data loses its protection" if self._has("unprotected") else ""
+        return f"{openings[self.verdict]}{unlocks}: {counts}."
 
 
-def review(
-    changes: list[Change], verdict: Verdict, problems: list[Problem], base: Verdict | None = None
-) -> Review:
+def review(changes: list[Change], verdict: Verdict, problems: list[Problem], base: Verdict | None = None) -> Review:
     """`problems` are those of the verdict that this change is to answer for."""
     refusals = errors(problems)
     accepted = [finding for finding in verdict.findings if finding.part.system not in verdict.held]
@@ -112,6 +120,7 @@ def review(
     sections = [
         Section("dataDeletions", deletions),
         Section("refusals", [str(problem) for problem in refusals]),
+        Section("unprotected", list(attention.unprotected(changes))),
         Section("newHosts", list(attention.new_hosts(changes))),
         Section("newAccess", list(attention.new_access(changes, verdict))),
         Section("secretKeys", list(attention.store_keys(changes))),
@@ -134,8 +143,19 @@ def review(
         groups=_grouped(changes),
         requests=attention.request_changes(changes, verdict.sources),
         needs_approval=any(
-            needs_approval(verdict.sources, change.cluster, change.part) for change in changes
+            needs_approval(verdict.sources, one.cluster, one.part) or _changes_promotion(one) for one in changes
         ),
+    )
+
+
+def _changes_promotion(change: Change) -> bool:
+    """Judged by the new rules alone, a change could switch off its own approval."""
+    old, new = (record_of(body).get("promotion") for body in (change.old, change.new))
+    return (
+        change.kind == "Namespace"
+        and bool(change.old)
+        and old != new
+        and (bool(change.new) or MANUAL in (old or {}).values())
     )
 
 
@@ -162,8 +182,6 @@ def _grouped(changes: list[Change]) -> dict[str, list[PartChanges]]:
         by_part.setdefault((change.cluster, change.part), []).append(change)
     groups: dict[str, list[PartChanges]] = {}
     for (cluster, part), own in by_part.items():
-        heading = (
-            f"{part.system}/{part.environment} on {cluster}" if part.system else f"The cluster {cluster}"
-        )
+        heading = f"{part.system}/{part.environment} on {cluster}" if part.system else f"The cluster {cluster}"
         groups.setdefault(heading, []).append(PartChanges(part, in_words(own), own))
     return groups

@@ -17,6 +17,7 @@ _FACT_NAMES = {
     "offers": "APIs for other systems",
     "policy": "policy keys",
     "shortLived": "short-lived",
+    "promotion": "promotion rules",
 }
 _TOPICS = {
     "NetworkPolicy": "network access",
@@ -40,9 +41,7 @@ def in_words(changes: list[Change]) -> str:
     operations = {change.operation for change in changes}
     if operations == {"create"} and (new or not changes[0].part.system):
         facts = [
-            f"{name} {value}"
-            for name, value in _facts(new).items()
-            if value and not isinstance(value, dict | list)
+            f"{name} {value}" for name, value in _facts(new).items() if value and not isinstance(value, dict | list)
         ]
         details = ["external"] if record_of(new).get("external") else facts
         return "new" + (f" ({', '.join(details)})" if details else "")
@@ -56,10 +55,7 @@ def in_words(changes: list[Change]) -> str:
                 phrases.append("is replaced")
             elif dig(change.old, "spec", "template") != dig(change.new, "spec", "template"):
                 phrases.append("restarts")
-    return (
-        "; ".join(dict.fromkeys(phrases))
-        or ", ".join(sorted({change.kind for change in changes})) + " changed"
-    )
+    return "; ".join(dict.fromkeys(phrases)) or ", ".join(sorted({change.kind for change in changes})) + " changed"
 
 
 def version_of(image: str) -> str:
@@ -80,9 +76,7 @@ def _is_own_topic(change: Change) -> bool:
     """Labels and annotations change on all of a part's objects at once, and are spoken of once."""
     if change.kind not in _TOPICS:
         return False
-    return change.operation != "update" or any(
-        not field.path.startswith("metadata") for field in change.fields()
-    )
+    return change.operation != "update" or any(not field.path.startswith("metadata") for field in change.fields())
 
 
 def _facts(body: Json) -> Json:
@@ -91,9 +85,7 @@ def _facts(body: Json) -> Json:
             "version": version_of(first_container(body)["image"]),
             "replicas": body["spec"].get("replicas"),
         }
-    facts = {
-        _FACT_NAMES.get(key, key): value for key, value in record_of(body).items() if key not in _UNSPOKEN
-    }
+    facts = {_FACT_NAMES.get(key, key): value for key, value in record_of(body).items() if key not in _UNSPOKEN}
     if body.get("kind") == "Namespace":
         facts["policy"] = dig(body, "metadata", "labels", names.POLICY)
     return facts
@@ -115,6 +107,9 @@ def _main_phrases(old: Json, new: Json) -> Iterator[str]:
     yield from _label_phrases(dig(old, "metadata", "labels") or {}, dig(new, "metadata", "labels") or {})
     if new["kind"] == "Deployment":
         yield from _container_phrases(first_container(old), first_container(new))
+        was, now = (dig(body, "spec", "template", "spec", "securityContext", "runAsUser") for body in (old, new))
+        if was != now:
+            yield f"user {was} {_ARROW} {now}"
     elif _resources(old) != _resources(new) and "memory" not in new_facts:
         yield "resources changed"
 
@@ -140,10 +135,15 @@ def _container_phrases(old: Json, new: Json) -> Iterator[str]:
         ("drops", [name for name in differing if name not in after]),
     ):
         if chosen:
-            yield f"{verb} {', '.join(chosen[:5])}" + (
-                f" and {len(chosen) - 5} more" if len(chosen) > 5 else ""
-            )
-    topics = {"resources": "resources", "command": "command", "args": "command", "volumeMounts": "volumes"}
+            yield f"{verb} {', '.join(chosen[:5])}" + (f" and {len(chosen) - 5} more" if len(chosen) > 5 else "")
+    topics = {
+        "resources": "resources",
+        "command": "command",
+        "args": "command",
+        "volumeMounts": "volumes",
+        "envFrom": "secretRefs",
+        "ports": "ports",
+    }
     for key, topic in (topics | {"livenessProbe": "probes", "readinessProbe": "probes"}).items():
         if old.get(key) != new.get(key):
             yield f"{topic} changed"

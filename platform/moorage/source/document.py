@@ -100,7 +100,7 @@ class Where:
             if isinstance(key, int) and not lost and not isinstance(node, yaml.SequenceNode):
                 continue  # A single value that stands for a list of one.
             path.append(key)
-            child = None if lost else _child(node, key)
+            child = None if lost else child_node(node, key)
             if child is None:
                 lost = True
             else:
@@ -112,7 +112,9 @@ class Where:
         return mark.line + 1, mark.column + 1, tuple(path[len(self.base) :])
 
 
-def _child(node: yaml.Node | None, key: str | int) -> tuple[yaml.Node | None, yaml.Node] | None:
+def child_node(
+    node: yaml.Node | None, key: str | int, *, through_merges: bool = True
+) -> tuple[yaml.Node | None, yaml.Node] | None:
     if isinstance(node, yaml.SequenceNode) and isinstance(key, int) and key < len(node.value):
         return None, node.value[key]
     if not isinstance(node, yaml.MappingNode):
@@ -120,9 +122,11 @@ def _child(node: yaml.Node | None, key: str | int) -> tuple[yaml.Node | None, ya
     for key_node, value in node.value:
         if key_node.value == key:
             return key_node, value
+    if not through_merges:
+        return None
     merged = next((value for key_node, value in node.value if key_node.value == "<<"), None)
     sources = merged.value if isinstance(merged, yaml.SequenceNode) else [merged]
-    return next(filter(None, (_child(source, key) for source in sources)), None)
+    return next(filter(None, (child_node(source, key) for source in sources)), None)
 
 
 def _dotted(path: Path) -> str:

@@ -1,13 +1,14 @@
 """A repository's files as they were at a git revision."""
 
 import posixpath
-import re
 import subprocess
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from moorage.core.problems import MoorageError, shown
 from moorage.source.files import DiskFiles, Files, MemoryFiles
 
+_LOOK_BACK = 50
 _SYMLINK_MODE = b"120000"
 _YAML_SUFFIXES = (b".yaml", b".yml", b".json")
 
@@ -24,9 +25,7 @@ def git(root: Path, *args: str, stdin: bytes = b"") -> bytes:
 
 def commit_of(root: Path, revision: str, sort: str = "commit") -> str:
     try:
-        return (
-            git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{{sort}}}").decode().strip()
-        )
+        return git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{{sort}}}").decode().strip()
     except MoorageError:
         raise MoorageError(
             f"{shown(revision)} is not a commit of a git repository at {root}; "
@@ -34,10 +33,17 @@ def commit_of(root: Path, revision: str, sort: str = "commit") -> str:
         ) from None
 
 
-def files_at(root: Path, revision: str) -> MemoryFiles:
+def ancestry(root: Path, revision: str) -> list[str]:
+    """The revision and the commits that its branch had before it, newest first, as far as they are worth reading."""
+    return (
+        git(root, "rev-list", "--first-parent", f"--max-count={_LOOK_BACK}", commit_of(root, revision)).decode().split()
+    )
+
+
+def files_at(root: Path, revision: str, only: Sequence[str] = ()) -> MemoryFiles:
     """The YAML files below `root`, read in two calls however many there are."""
     entries = []
-    for line in git(root, "ls-tree", "-rz", commit_of(root, revision, "tree")).split(b"\0"):
+    for line in git(root, "ls-tree", "-rz", commit_of(root, revision, "tree"), "--", *only).split(b"\0"):
         header, _, path = line.partition(b"\t")
         if path.endswith(_YAML_SUFFIXES) and b" blob " in header:
             mode, _, blob = header.split()
@@ -53,30 +59,30 @@ def files_at(root: Path, revision: str) -> MemoryFiles:
             links[name] = posixpath.normpath(posixpath.join(posixpath.dirname(name), content.decode()))
         else:
             contents[name] = content
-    return MemoryFiles(
-        contents | {name: contents[target] for name, target in links.items() if target in contents}
-    )
+    return MemoryFiles(contents | {name: contents[target] for name, target in links.items() if target in contents})
 
 
-def earlier_versions(root: Path, path: str) -> list[bytes]:
-    """A file's last few committed contents, newest first. Outside a git repository it has none."""
+def versions_of(root: Path, paths: list[str]) -> Iterator[MemoryFiles]:
+    """Some files as each commit that changed one of them left them, newest first. None, outside a repository."""
     try:
         commits = (
-            git(root, "log", "--max-count=30", "--diff-filter=AM", "--format=%H", "--", path).decode().split()
+            git(root, "log", "--first-parent", f"--max-count={_LOOK_BACK}", "--format=%H", "--", *paths)
+            .decode()
+            .split()
         )
     except MoorageError:
-        return []
-    return [git(root, "show", f"{commit}:./{path}") for commit in commits]
+        return
+    for commit in commits:
+        yield files_at(root, commit, paths)
 
 
-def data_at(root: Path, revision: str) -> Files:
-    """A revision's entries, pins and policy, with the working tree's Pulumi files.
+def data_at(root: Path, revision: str) -> tuple[Files, list[str]]:
+    """A revision's entries, pins and policy with the working tree's Pulumi files, and which of those it changes.
 
-    Those choose charts and contexts, which a pull request must not do where there are credentials.
+    They choose charts and contexts, which a pull request must not do where there are credentials.
     """
-    theirs, ours = files_at(root, revision).contents, DiskFiles(root)
+    theirs, ours = dict(files_at(root, revision).contents), DiskFiles(root)
     trusted = {path: ours.read(path) or b"" for path in ours.glob("Pulumi*.yaml")}
-    return MemoryFiles(
-        {path: content for path, content in theirs.items() if not re.fullmatch(r"Pulumi[^/]*", path)}
-        | trusted
-    )
+    proposed = {path: theirs.pop(path) for path in MemoryFiles(theirs).glob("Pulumi*.yaml")}
+    changed = [path for path in sorted(trusted | proposed) if trusted.get(path) != proposed.get(path)]
+    return MemoryFiles(theirs | trusted), changed

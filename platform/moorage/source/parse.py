@@ -50,9 +50,7 @@ def typed(value: Any) -> Any:
 
 def decode(raw: bytes) -> str:
     if len(raw) > MAX_FILE_BYTES:
-        raise BadYaml(
-            1, 1, f"the file is larger than {MAX_FILE_BYTES >> 20} MiB; split it into one for each system"
-        )
+        raise BadYaml(1, 1, f"the file is larger than {MAX_FILE_BYTES >> 20} MiB; split it into one for each system")
     encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if raw.startswith(mark)), "utf-8-sig")
     if encoding == "utf-8-sig" and b"\0" in raw[:2]:
         encoding = "utf-16-le" if raw[0] else "utf-16-be"
@@ -131,9 +129,7 @@ class _Builder:
 
     def _alias(self, event: Any) -> None:
         if event.anchor not in self._anchors:
-            raise _at(
-                event, f"*{event.anchor} has no finished anchor; define &{event.anchor} above, or quote it"
-            )
+            raise _at(event, f"*{event.anchor} has no finished anchor; define &{event.anchor} above, or quote it")
         value, size, height = self._anchors[event.anchor]
         self._aliased += size
         if self._aliased > MAX_ALIASED_VALUES:
@@ -167,9 +163,7 @@ class _Builder:
         if key not in top.lines:
             top.lines[key] = event.start_mark.line + 1
             return
-        duplicate = _at(
-            event, f"the key '{key}' is already set on line {top.lines[key]}; keep one of the two"
-        )
+        duplicate = _at(event, f"the key '{key}' is already set on line {top.lines[key]}; keep one of the two")
         duplicate.path = tuple(len(level.value) if level.key is None else level.key for level in self._open)
         self.duplicates.append(duplicate)
 
@@ -179,9 +173,7 @@ class _Builder:
         merged: dict[str, Any] = {}
         for source in sources if isinstance(sources, list) else [sources]:
             if not isinstance(source, dict):
-                raise _at(
-                    event, "'<<' in the map that ends here merges only maps; point it at a map's anchor"
-                )
+                raise _at(event, "'<<' in the map that ends here merges only maps; point it at a map's anchor")
             merged |= {key: value for key, value in source.items() if key not in merged}
         return merged | own
 
@@ -208,6 +200,16 @@ def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> BadYaml:
     source = "".join(text.splitlines()[line : line + 1])
     if tab := re.match(r"[ -]*\t", source):
         return BadYaml(line + 1, tab.end(), "a tab is used for indentation; indent with spaces")
+    if source.startswith("```"):
+        return BadYaml(line + 1, 1, "this is a Markdown fence; remove it, and the one at the end")
+    nearby = text.splitlines()[max(line - 1, 0) : line + 1]
+    for offset, near in enumerate(nearby, start=line + 2 - len(nearby)):
+        if "\u00a0" in near:
+            return BadYaml(
+                offset,
+                near.index("\u00a0") + 1,
+                "this is a no-break space, as pasted from a web page; type a plain one",
+            )
     if "nesting depth" in str(error.problem):
         return BadYaml(line + 1, column + 1, _TOO_DEEP)
     if conflict := re.search(r"^<{7} ", text, re.MULTILINE):

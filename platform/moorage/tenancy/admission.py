@@ -100,9 +100,7 @@ def _policy(name: str, constraints: Json, **rules: list[Json]) -> list[Object]:
     return [policy, _binding(name, policy, ["Deny"])]
 
 
-def _binding(
-    name: str, policy: Object, actions: list[str], namespaces: dict[str, str] | None = None
-) -> Object:
+def _binding(name: str, policy: Object, actions: list[str], namespaces: dict[str, str] | None = None) -> Object:
     spec: Json = {"policyName": policy.name, "validationActions": actions}
     if namespaces:
         spec["matchResources"] = {"namespaceSelector": {"matchLabels": namespaces}}

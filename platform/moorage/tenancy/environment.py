@@ -45,6 +45,8 @@ class EnvironmentArgs(PartArgs):
     has_data: bool = False
     # It has had `expires` since it was first deployed, so its data is not protected.
     short_lived: bool = False
+    # Promotion rules, by component; under "" is the environment's. Recorded, so that a change to them shows.
+    promotion: dict[str, str] = {}
     owner_group: str | None = None
     owner_role: str = "view"
     quota: Quota = Quota()
@@ -90,15 +92,14 @@ class EnvironmentType(PartType[EnvironmentArgs]):
     def facts(self, args: EnvironmentArgs) -> Json:
         return present(
             shortLived=args.short_lived or None,
+            promotion=args.promotion,
             offers={api: args.offers[api].model_dump(mode="json") for api in sorted(args.offers)},
         )
 
 
 def _namespace(args: EnvironmentArgs) -> Object:
     body = manifest("v1", "Namespace", args.namespace)
-    levels = {
-        f"pod-security.kubernetes.io/{mode}": level for mode, level in _POD_SECURITY[args.policy].items()
-    }
+    levels = {f"pod-security.kubernetes.io/{mode}": level for mode, level in _POD_SECURITY[args.policy].items()}
     registries = ANY_REGISTRY if args.registries is None else ",".join(args.registries)
     body["metadata"] |= {
         "labels": {names.POLICY: args.policy, **levels},

@@ -17,9 +17,7 @@ def gateway_objects(cluster: str, gateway: GatewaySpec, domain: str) -> list[Obj
     namespace = Object(manifest("v1", "Namespace", gateway.namespace), retained=True)
     class_name = gateway.class_name or f"moorage-{cluster}"
     own_class = (
-        []
-        if gateway.class_name
-        else [manifest(_API, "GatewayClass", class_name, spec={"controllerName": _ENVOY})]
+        [] if gateway.class_name else [manifest(_API, "GatewayClass", class_name, spec={"controllerName": _ENVOY})]
     )
     inside = [*_certificate(gateway, domain), _gateway(cluster, gateway, class_name), _redirect(gateway)]
     for body in inside:
@@ -30,9 +28,7 @@ def gateway_objects(cluster: str, gateway: GatewaySpec, domain: str) -> list[Obj
 def _certificate(gateway: GatewaySpec, domain: str) -> list[Json]:
     issuer = gateway.issuer
     reference = (
-        {"kind": "ClusterIssuer", "name": issuer.name}
-        if issuer.name
-        else {"kind": "Issuer", "name": gateway.name}
+        {"kind": "ClusterIssuer", "name": issuer.name} if issuer.name else {"kind": "Issuer", "name": gateway.name}
     )
     spec = {"secretName": _tls_secret(gateway), "dnsNames": [f"*.{domain}", domain], "issuerRef": reference}
     certificate = manifest("cert-manager.io/v1", "Certificate", gateway.name, spec=spec)
@@ -55,9 +51,7 @@ def _gateway(cluster: str, gateway: GatewaySpec, class_name: str) -> Json:
             "allowedRoutes": {"namespaces": ours},
         },
     ]
-    return manifest(
-        _API, "Gateway", gateway.name, spec={"gatewayClassName": class_name, "listeners": listeners}
-    )
+    return manifest(_API, "Gateway", gateway.name, spec={"gatewayClassName": class_name, "listeners": listeners})
 
 
 def _redirect(gateway: GatewaySpec) -> Json:

@@ -61,9 +61,7 @@ def owner_role(cluster: str, tier: Tier) -> Object:
 def identity_roles(cluster: str) -> list[Json]:
     """For the groups `moorage:<cluster>:previewers` and `:deployers`. An administrator applies them once."""
     written = (_PARTS, _custom(for_systems=True), _SHARED, _custom(for_systems=False))
-    previewer = [
-        rule for resources in (*written, _EFFECTS, _SURROUNDINGS) for rule in _rules(resources, _READ)
-    ]
+    previewer = [rule for resources in (*written, _EFFECTS, _SURROUNDINGS) for rule in _rules(resources, _READ)]
     grant_owners = _rules({_RBAC: ("clusterroles",)}, ("bind", "escalate"))[0]
     deployer = [
         *previewer,
@@ -97,6 +95,5 @@ def _custom(*, for_systems: bool) -> Resources:
 
 def _rules(resources: Resources, verbs: Sequence[str]) -> list[Json]:
     return [
-        {"apiGroups": [group], "resources": list(kinds), "verbs": list(verbs)}
-        for group, kinds in resources.items()
+        {"apiGroups": [group], "resources": list(kinds), "verbs": list(verbs)} for group, kinds in resources.items()
     ]

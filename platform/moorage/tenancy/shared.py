@@ -29,9 +29,7 @@ def shared_id(group: str) -> PartId:
     return PartId("", "", PLATFORM, group)
 
 
-def shared_groups(
-    cluster: Cluster, policy: Policy | None, kinds: Kinds, *, has_data: bool
-) -> list[SharedGroup]:
+def shared_groups(cluster: Cluster, policy: Policy | None, kinds: Kinds, *, has_data: bool) -> list[SharedGroup]:
     """`policy` is None when the repository has no policy file. `has_data`: any system's is protected."""
     spec = cluster.spec
     crds = [crd for kind in kinds.values() for crd in kind.data_crds]

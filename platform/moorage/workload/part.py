@@ -63,9 +63,7 @@ def address_binding(name: str, service: str, namespace: str, endpoint: Peer) -> 
 def _network(args: WorkloadArgs, selector: dict[str, str]) -> list[Object]:
     ingress = [client.on(args.port) if args.port else client for client in args.clients]
     endpoints = [binding.endpoint for binding in args.bindings if binding.endpoint]
-    return network_policy(
-        args.name, selector, ingress, None if args.egress is None else [*endpoints, *args.egress]
-    )
+    return network_policy(args.name, selector, ingress, None if args.egress is None else [*endpoints, *args.egress])
 
 
 WORKLOAD = WorkloadType()

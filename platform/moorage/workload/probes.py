@@ -60,10 +60,7 @@ class Probe(Spec):
 
     @model_validator(mode="after")
     def _has_one_handler(self) -> Self:
-        if (
-            sum(handler is not None for handler in (self.http_get, self.tcp_socket, self.grpc, self.exec))
-            != 1
-        ):
+        if sum(handler is not None for handler in (self.http_get, self.tcp_socket, self.grpc, self.exec)) != 1:
             raise ValueError(f"a probe needs exactly one of {', '.join(_HANDLERS)}; or write just a path")
         return self
 
@@ -95,9 +92,7 @@ class Probes(Spec):
         listening = {"tcpSocket": {"port": port}} if port else None
         liveness = self.liveness.body(port) if self.liveness else listening
         readiness = self.readiness.body(port) if self.readiness else listening
-        startup = liveness and {
-            key: liveness[key] for key in (*_HANDLERS, "timeoutSeconds") if key in liveness
-        }
+        startup = liveness and {key: liveness[key] for key in (*_HANDLERS, "timeoutSeconds") if key in liveness}
         probes = {
             "startupProbe": startup and startup | _STARTUP,
             "livenessProbe": liveness,

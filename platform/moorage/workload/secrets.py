@@ -28,14 +28,10 @@ class SecretSpec(Spec):
     """Secret variables. The name is system-wide, and alone it means what another component declares."""
 
     name: Name = Field(description="The secret's name, which its Kubernetes Secret has too.")
-    generate: list[VariableName] = Field(
-        [], description="Variables that each get a random value, kept as data."
-    )
+    generate: list[VariableName] = Field([], description="Variables that each get a random value, kept as data.")
     length: Length = Field(PASSWORD_LENGTH, description="The letters and digits in a generated value.")
     remote: RemoteKeysSpec | None = Field(None, description="Variables that are read from the secret store.")
-    rotation: Counter = Field(
-        0, description="Raise it by one for new generated values, and to restart its readers."
-    )
+    rotation: Counter = Field(0, description="Raise it by one for new generated values, and to restart its readers.")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -117,9 +113,7 @@ class SecretType(PartType[SecretArgs]):
             return
         yield from rotation_step(old, args.rotation)
         if dropped := sorted(set(old["variables"]) - set(args.variables)):
-            yield Transition(
-                "generate", f"this deletes the generated value of {', '.join(dropped)}", "deletion"
-            )
+            yield Transition("generate", f"this deletes the generated value of {', '.join(dropped)}", "deletion")
         if old["length"] != args.length and old["rotation"] == args.rotation:
             yield Transition(
                 "length",

@@ -39,17 +39,13 @@ def _repository(image: str) -> str:
             f"and run `moorage pin SYSTEM/COMPONENT --env ENV --tag {tag}`"
         )
     if not re.fullmatch(r"([-A-Za-z0-9.]+(:[0-9]+)?/)?[a-z0-9][-a-z0-9._]*(/[a-z0-9][-a-z0-9._]*)*", image):
-        raise ValueError(
-            f"{shown(image)} is not an image's name; write it in lower case, like ghcr.io/acme/api"
-        )
+        raise ValueError(f"{shown(image)} is not an image's name; write it in lower case, like ghcr.io/acme/api")
     return image
 
 
 def _mount_path(path: str) -> str:
     if not re.fullmatch(r"(/[^/:\s]+)+/?", path) or ".." in path.split("/"):
-        raise ValueError(
-            f"{shown(path)} is not a folder to mount at; write an absolute path, like /var/cache/app"
-        )
+        raise ValueError(f"{shown(path)} is not a folder to mount at; write an absolute path, like /var/cache/app")
     return posixpath.normpath(path)
 
 
@@ -69,13 +65,9 @@ MountPath = Annotated[str, AfterValidator(_mount_path)]
 UserId = Annotated[int, whole(1, 2**31 - 1), BeforeValidator(_not_root)]
 Promote = Annotated[
     str,
-    matching(
-        r"manual|after-[-a-z0-9]+-smoke", "a promotion rule", "write manual or after-<environment>-smoke"
-    ),
+    matching(r"manual|after-[-a-z0-9]+-smoke", "a promotion rule", "write manual or after-<environment>-smoke"),
 ]
-Repo = Annotated[
-    str, matching(r"[A-Za-z0-9][-A-Za-z0-9]*/[-A-Za-z0-9_.]+", "a repository", "write it as owner/name")
-]
+Repo = Annotated[str, matching(r"[A-Za-z0-9][-A-Za-z0-9]*/[-A-Za-z0-9_.]+", "a repository", "write it as owner/name")]
 Egress = Literal["open", "closed"]
 Secrets = list[Annotated[SecretSpec, short_form("name")]]
 
@@ -92,9 +84,7 @@ class Tunables(Spec):
     secrets: Secrets = Field([], description="Secret variables.")
     expose: Expose = Field([], description="`true`, a route, or a list of routes.")
     allow_ingress_from: list[PeerSpec] = Field([], description="More peers that may connect to it.")
-    allow_egress_to: list[PeerSpec] = Field(
-        [], description="More peers that it may reach. Closes its egress."
-    )
+    allow_egress_to: list[PeerSpec] = Field([], description="More peers that it may reach. Closes its egress.")
     egress: Egress | None = Field(None, description="`closed` allows only DNS and what it declares.")
 
 
@@ -110,9 +100,7 @@ class _Identity(Spec):
     type: str
     lang: Name | None = Field(None, description="Its language, such as python, go, java or typescript.")
     repo: Repo | None = Field(None, description="Its GitHub repository, as owner/name.")
-    create_repo: Flag = Field(
-        False, description="The GitHub stack creates `repo`, with starter files for `lang`."
-    )
+    create_repo: Flag = Field(False, description="The GitHub stack creates `repo`, with starter files for `lang`.")
     provides: list[Text] = Field([], description="The APIs that it provides.")
     consumes: list[Text] = Field([], description="The APIs that it uses; `system/api` for another system's.")
 
@@ -140,9 +128,7 @@ class ComponentSpec(Tunables, _Identity):
     image: Annotated[str, AfterValidator(_repository)] | None = Field(
         None, description="With no tag: versions are in pins. Default: `ghcr.io/<repo>`, in lower case."
     )
-    port: Port = Field(
-        DEFAULT_PORT, description="Exported as `PORT`. The Service listens on 80, and on this."
-    )
+    port: Port = Field(DEFAULT_PORT, description="Exported as `PORT`. The Service listens on 80, and on this.")
     command: list[Text] = Field([], description="Replaces the image's entrypoint.")
     args: list[Text] = Field([], description="Replaces the image's arguments.")
     probes: Probes = Field(Probes(), description="Health checks. Default: TCP on the port.")
@@ -152,9 +138,7 @@ class ComponentSpec(Tunables, _Identity):
     )
     secret_refs: list[ObjectName] = Field([], description="Existing Secrets, loaded whole as variables.")
     uses: list[Text] = Field([], description="The resources and libraries that it uses.")
-    calls: list[Text] = Field(
-        [], description="Components of this system that it calls without a declared API."
-    )
+    calls: list[Text] = Field([], description="Components of this system that it calls without a declared API.")
     instances: dict[EnvironmentName, InstanceSpec] | None = Field(
         None, description="The environments that it runs in. Default: the first."
     )

@@ -43,10 +43,7 @@ def container_env(args: WorkloadArgs) -> list[Json]:
     given = injected(args)
     return [
         *(env_entry(given[name][0]) for name in sorted(given)),
-        *(
-            env_entry(Variable(name, _for_kubelet(args.env[name])))
-            for name in sorted(args.env.keys() - given.keys())
-        ),
+        *(env_entry(Variable(name, _for_kubelet(args.env[name]))) for name in sorted(args.env.keys() - given.keys())),
     ]
 
 
@@ -57,21 +54,15 @@ def variable_faults(args: WorkloadArgs, *, all_bindings_known: bool = True) -> I
         if name in given:
             variable, binding = given[name]
             if binding:
-                yield Fault(
-                    name, f"{name} is given by {shown(binding.provider)}; remove it here, or use another name"
-                )
+                yield Fault(name, f"{name} is given by {shown(binding.provider)}; remove it here, or use another name")
             elif value != variable.value:
-                yield Fault(
-                    name, f"PORT is {variable.value}, from `port`; remove it here, and set `port` instead"
-                )
+                yield Fault(name, f"PORT is {variable.value}, from `port`; remove it here, and set `port` instead")
         for match in _REFERENCE.finditer(value):
             if match[0] == "${":
                 yield Fault(name, "'${' is never closed; close it, or write $${ to keep it as text")
             elif match[1] is not None and match[1] not in given and all_bindings_known:
                 advice = remedy(match[1], given, "write $${ to keep it as text")
-                yield Fault(
-                    name, f"{shown(match[0])} is not a variable that Moorage gives this component; {advice}"
-                )
+                yield Fault(name, f"{shown(match[0])} is not a variable that Moorage gives this component; {advice}")
         if "\0" in value:
             yield Fault(name, "a variable cannot hold a NUL character; remove it")
         if _looks_secret(name, value):
@@ -100,11 +91,7 @@ def _looks_secret(name: str, value: str) -> bool:
     if _PASSWORD_IN_URL.search(value):
         return True
     takes_a_variable = any(match[1] for match in _REFERENCE.finditer(value))
-    return (
-        bool(_SECRET_NAME.search(name))
-        and not takes_a_variable
-        and value.lower() not in ("", "true", "false")
-    )
+    return bool(_SECRET_NAME.search(name)) and not takes_a_variable and value.lower() not in ("", "true", "false")
 
 
 def _for_kubelet(value: str) -> str:

@@ -44,5 +44,6 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
         run: |
           git fetch --quiet origin "$COMMIT"
-          merged=$(git merge-tree --write-tree HEAD "$COMMIT")
+          # With a conflict it still names a tree, whose markers the comment then reports.
+          merged=$(git merge-tree --write-tree HEAD "$COMMIT" | head -n 1) || true
           moorage comment --stack "$STACK" --data "$merged"

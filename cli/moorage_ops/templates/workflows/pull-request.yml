@@ -12,10 +12,11 @@ jobs:
   check:
     runs-on: ubuntu-latest
     steps:
-      # The pull request merged into its base, whose first parent is that base.
+      # The pull request merged into its base, whose first parent is that base. The
+      # history has the last valid version of whatever is broken there.
       - uses: actions/checkout@v7
         with:
-          fetch-depth: 2
+          fetch-depth: 50
           persist-credentials: false
       - uses: ./.github/actions/setup
       - run: moorage check --base HEAD^1 --format github

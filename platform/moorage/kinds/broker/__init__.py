@@ -51,9 +51,7 @@ class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
     def build(self, args: BrokerArgs) -> list[Object]:
         if remote := args.remote:
             return [
-                external_secret(
-                    args.user_secret(user.name), remote.for_component(user.name), _VARIABLES.values()
-                )
+                external_secret(args.user_secret(user.name), remote.for_component(user.name), _VARIABLES.values())
                 for user in args.users
             ]
         secrets = [_admin_secret(args), *(_user_secret(args, user) for user in args.users)]
@@ -91,18 +89,11 @@ class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
         if args.remote:
             return [claim for name in secrets for claim in external_secret_claims(name)]
         return [
-            *(
-                (kind, args.name)
-                for kind in ("StatefulSet", "Service", "ConfigMap", "Account", "NetworkPolicy")
-            ),
+            *((kind, args.name) for kind in ("StatefulSet", "Service", "ConfigMap", "Account", "NetworkPolicy")),
             ("Service", args.headless_service),
             *(("Secret", name) for name in (args.admin_secret, *secrets)),
             *(("Stream", args.stream(api)) for api in args.apis),
-            *(
-                ("Consumer", consumer_object_name(args, api, user.name))
-                for user in args.users
-                for api in user.consumes
-            ),
+            *(("Consumer", consumer_object_name(args, api, user.name)) for user in args.users for api in user.consumes),
         ]
 
     def store_paths(self, args: BrokerArgs) -> list[str]:
@@ -111,18 +102,14 @@ class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
     def notes(self, args: BrokerArgs, where: Where) -> None:
         for api in args.apis if args.remote else ():
             readers = ", ".join(user.name for user in args.users if api in user.consumes)
-            consumers = (
-                f", with the durable pull consumers {readers} (explicit ack, ack wait 30s)" if readers else ""
-            )
+            consumers = f", with the durable pull consumers {readers} (explicit ack, ack wait 30s)" if readers else ""
             where.warn(
                 f"Moorage creates nothing on an external broker; see that it has the stream {args.stream(api)} "
                 f"(subjects {args.subject_prefix(api)}.>, file storage, maximum age 7 days){consumers}"
             )
 
     def footprint(self, args: BrokerArgs) -> Footprint | None:
-        return (
-            None if args.remote else Footprint(args.replicas, args.resources, self.image(args), args.storage)
-        )
+        return None if args.remote else Footprint(args.replicas, args.resources, self.image(args), args.storage)
 
     def server_facts(self, args: BrokerArgs) -> Json:
         return {
@@ -134,9 +121,7 @@ class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
         }
 
     def server_transition(self, old: Json, args: BrokerArgs) -> Iterable[Transition]:
-        yield from stateful.downgrade(
-            old["version"], args.version, "NATS may not read a newer version's files"
-        )
+        yield from stateful.downgrade(old["version"], args.version, "NATS may not read a newer version's files")
         yield from stateful.volume_transition(old, args, args.storage, old["replicas"])
         if old["replicas"] != args.replicas:
             yield Transition(
@@ -167,7 +152,9 @@ def _stream_notices(old: dict[str, list[str]], new: dict[str, list[str]]) -> Ite
         gone = [f"consumer {stream} {name}" for name in consumers if name not in new.get(stream, ())]
         for what in gone if stream in new else [f"stream {stream}"]:
             sort, _, name = what.partition(" ")
-            message = f"{what} is no longer declared; it and its messages stay on the broker until `nats {sort} rm {name}`"
+            message = (
+                f"{what} is no longer declared; it and its messages stay on the broker until `nats {sort} rm {name}`"
+            )
             yield Transition("", message, "notice")
 
 

@@ -93,16 +93,11 @@ def server_env(args: BrokerArgs) -> list[Json]:
         secrets["ROUTE_PASSWORD"] = (args.admin_secret, ROUTE_PASSWORD_KEY)
         peers = names.service_host(args.headless_service, args.namespace)
         for index in range(args.replicas):
-            quoted[f"ROUTE_{index}"] = (
-                f"nats://route:$(RAW_ROUTE_PASSWORD)@{args.name}-{index}.{peers}:{ROUTE_PORT}"
-            )
+            quoted[f"ROUTE_{index}"] = f"nats://route:$(RAW_ROUTE_PASSWORD)@{args.name}-{index}.{peers}:{ROUTE_PORT}"
     quoted |= {name: f"$(RAW_{name})" for name in secrets}
     return [
         {"name": "POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
-        *(
-            env_entry(Variable(f"RAW_{name}", secret=secret, key=key))
-            for name, (secret, key) in secrets.items()
-        ),
+        *(env_entry(Variable(f"RAW_{name}", secret=secret, key=key)) for name, (secret, key) in secrets.items()),
         *({"name": name, "value": f'"{value}"'} for name, value in quoted.items()),
     ]
 
@@ -116,12 +111,7 @@ def _format(value: object, indent: str) -> str:
     if isinstance(value, _FromEnv):
         return f"${value.variable}"
     if isinstance(value, dict):
-        return (
-            "{\n"
-            + "".join(f"{inner}{key}: {_format(item, inner)}\n" for key, item in value.items())
-            + indent
-            + "}"
-        )
+        return "{\n" + "".join(f"{inner}{key}: {_format(item, inner)}\n" for key, item in value.items()) + indent + "}"
     if isinstance(value, list):
         return "[\n" + "".join(f"{inner}{_format(item, inner)}\n" for item in value) + indent + "]"
     return json.dumps(value)

@@ -15,9 +15,7 @@ _CONFIG_DIR = "/etc/nats-config"
 _PORTS = {"nats": CLIENT_PORT, "monitor": MONITOR_PORT, "cluster": ROUTE_PORT}
 
 
-def server_objects(
-    args: BrokerArgs, image: str, labels: Mapping[str, str], secrets: Sequence[Object]
-) -> list[Object]:
+def server_objects(args: BrokerArgs, image: str, labels: Mapping[str, str], secrets: Sequence[Object]) -> list[Object]:
     selector = {names.RESOURCE: labels[names.RESOURCE]}
     config = server_config(args)
     ports = {name: (port, port) for name, port in _PORTS.items()}

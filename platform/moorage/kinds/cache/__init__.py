@@ -36,11 +36,7 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
         return IMAGES[args.version]
 
     def unused_keys(self, settings: CacheSettings) -> dict[str, str]:
-        volume = (
-            {}
-            if settings.persistence
-            else {"storage": "needs persistence: true; add that, or remove storage"}
-        )
+        volume = {} if settings.persistence else {"storage": "needs persistence: true; add that, or remove storage"}
         return volume | super().unused_keys(settings)
 
     def holds_data(self, args: CacheArgs) -> bool:
@@ -83,9 +79,7 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
 
     def server_transition(self, old: Json, args: CacheArgs) -> Iterable[Transition]:
         if old["data"] and args.persistence:
-            yield from stateful.downgrade(
-                old["version"], args.version, "Valkey may not read a newer version's file"
-            )
+            yield from stateful.downgrade(old["version"], args.version, "Valkey may not read a newer version's file")
             yield from stateful.volume_transition(old, args, args.storage, replicas=1)
         elif old["data"] != args.persistence:
             if old["data"]:

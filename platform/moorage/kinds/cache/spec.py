@@ -33,9 +33,7 @@ class CacheSettings(ResourceSettings):
     """Valkey, which speaks the Redis protocol."""
 
     version: Version = Field(9, description="The major version: 8 or 9.")
-    memory: Memory = Field(
-        "256Mi", description="The request and the limit, at least 64Mi. Data gets 80% of it."
-    )
+    memory: Memory = Field("256Mi", description="The request and the limit, at least 64Mi. Data gets 80% of it.")
     maxmemory_policy: Eviction = Field("allkeys-lru", description="What goes when memory is full.")
     persistence: Flag = Field(False, description="Keeps an append-only file on a volume.")
     storage: Size = Field("1Gi", description="The volume's size. Needs `persistence: true`.")

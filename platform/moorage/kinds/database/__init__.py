@@ -64,16 +64,11 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
         return [
             *((kind, args.name) for kind in ("Cluster", "NetworkPolicy", "ServiceAccount", "RoleBinding")),
             *(("Service", f"{args.name}-{end}") for end in ("rw", "ro", "r")),
-            *(
-                ("Secret", f"{args.name}-{end}")
-                for end in ("app", "ca", "server", "replication", "superuser")
-            ),
+            *(("Secret", f"{args.name}-{end}") for end in ("app", "ca", "server", "replication", "superuser")),
         ]
 
     def footprint(self, args: DatabaseArgs) -> Footprint | None:
-        return (
-            None if args.remote else Footprint(args.replicas, args.resources, self.image(args), args.storage)
-        )
+        return None if args.remote else Footprint(args.replicas, args.resources, self.image(args), args.storage)
 
     def requests_of(self, body: Json) -> Requests | None:
         if body.get("kind") != "Cluster":

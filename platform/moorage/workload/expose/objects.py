@@ -28,9 +28,7 @@ def route_names(args: WorkloadArgs) -> dict[str, str]:
 def http_routes(args: WorkloadArgs) -> list[Object]:
     if args.gateway is None:
         return []
-    parent = present(
-        name=args.gateway.name, namespace=args.gateway.namespace, sectionName=args.gateway.section
-    )
+    parent = present(name=args.gateway.name, namespace=args.gateway.namespace, sectionName=args.gateway.section)
     routes = []
     for hostname, name in route_names(args).items():
         paths = sorted({route.path for route in args.routes if route.hostname == hostname})

@@ -14,9 +14,7 @@ def _path_prefix(path: str) -> str:
     segments = path.strip("/").split("/") if path != "/" else []
     plain = all(re.fullmatch(r"[-A-Za-z0-9._~!$&'()*+,;=:@]+", part) and part.strip(".") for part in segments)
     if not (path.startswith("/") and plain and len(path) <= 1024):
-        raise ValueError(
-            f"{shown(path)} is not a path prefix; write it like /api, with no query, '..' or '//'"
-        )
+        raise ValueError(f"{shown(path)} is not a path prefix; write it like /api, with no query, '..' or '//'")
     # To a gateway, /api and /api/ are the same prefix.
     return "/" + "/".join(segments)
 

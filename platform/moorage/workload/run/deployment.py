@@ -9,9 +9,7 @@ def service_account(args: WorkloadArgs) -> Object:
     return Object(manifest("v1", "ServiceAccount", args.name, automountServiceAccountToken=False))
 
 
-def deployment(
-    args: WorkloadArgs, selector: Mapping[str, str], template: Json, after: tuple[str, ...]
-) -> Object:
+def deployment(args: WorkloadArgs, selector: Mapping[str, str], template: Json, after: tuple[str, ...]) -> Object:
     spec = {
         "replicas": args.replicas,
         "revisionHistoryLimit": 3,
