@@ -10,7 +10,6 @@ from pulumi.automation.events import StepEventMetadata, StepEventStateMetadata
 from moorage.core.models import Json
 from moorage.report.changes import OPERATIONS, PASSWORD, RELEASE, Change
 from moorage.report.render import HIDDEN
-from moorage_stacks.freeze import SECRET_SIGNATURE
 from moorage_stacks.urns import PASSWORD_TYPE, RELEASE_TYPE, Urn
 
 _MARKUP = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m")
@@ -78,9 +77,4 @@ def _visible(urn: Urn, state: StepEventStateMetadata | None) -> Json:
     if state is None or urn.type == PASSWORD_TYPE:
         return {}
     inputs = dict(state.inputs or {})
-    if inputs.get("kind") == "Secret":
-        data = inputs.get("data")
-        inputs["data"] = (
-            dict.fromkeys(data, HIDDEN) if isinstance(data, dict) and SECRET_SIGNATURE not in data else HIDDEN
-        )
-    return inputs
+    return inputs | {"data": HIDDEN} if inputs.get("kind") == "Secret" else inputs

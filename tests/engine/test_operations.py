@@ -182,6 +182,8 @@ def test_the_generated_roles_are_enough_and_owners_stay_in_their_namespace(live,
     live.up(env=deployer)
     assert live.get("shop", "deployment", "old") is None
 
+    assert "component api" in live.moorage("status", live.stack, "--system", "shop", env=owner).out
+
     def can(identity, *request, system="shop"):
         return live.kubectl("auth", "can-i", *request, system=system, env=identity, code=None).out.strip() == "yes"
 

@@ -8,6 +8,7 @@ import yaml
 from moorage.core.problems import MoorageError
 from moorage.source.document import Document, child_node
 from moorage.source.parse import BadYaml, Loader, Path, parse
+from moorage.source.validate import without_anchor_holders
 
 _PLAIN = re.compile(r"[A-Za-z_][-A-Za-z0-9_./]*|[0-9]+(\.[0-9]+){2}[-A-Za-z0-9_.]*|[1-9][0-9]*[KMGT]i")
 _LINE_LENGTH = 100
@@ -91,7 +92,7 @@ class YamlText:
 
     def _confirm(self, expected: Any, path: Path) -> None:
         try:
-            is_right = self._data() == expected
+            is_right = without_anchor_holders(self._data()) == without_anchor_holders(expected)
         except BadYaml:
             is_right = False
         if not is_right:

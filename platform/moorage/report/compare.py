@@ -67,7 +67,8 @@ def _shared(verdict: Verdict | None, cluster: str) -> dict[_Key, _Resource]:
 
 def _resources(part: PartId, objects: list[Object], wait: int) -> Iterator[tuple[_Key, _Resource]]:
     for built in objects:
-        hidden = {"data": dict.fromkeys(built.secret_values, HIDDEN)} if built.secret_values else {}
+        # The engine hides the keys too.
+        hidden = {"data": HIDDEN} if built.secret_values else {}
         yield (part, built.kind, built.name), _Resource(as_applied(built, wait) | hidden, built.secret_values)
     for password in generations(objects):
         yield (part, PASSWORD, password.key), _Resource({})

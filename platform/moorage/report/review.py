@@ -113,6 +113,7 @@ class Review:
 
 def review(changes: list[Change], verdict: Verdict, problems: list[Problem], base: Verdict | None = None) -> Review:
     """`problems` are those of the verdict that this change is to answer for."""
+    changes = sorted(changes, key=_place)
     refusals = errors(problems)
     accepted = [finding for finding in verdict.findings if finding.part.system not in verdict.held]
     deletions = [finding.message for finding in accepted if finding.deletes_data]
@@ -148,6 +149,11 @@ def review(changes: list[Change], verdict: Verdict, problems: list[Problem], bas
     )
 
 
+def _place(change: Change) -> tuple[str, ...]:
+    part = change.part
+    return part.system, change.cluster, part.environment, part.name, change.kind, change.name
+
+
 def _changes_promotion(change: Change) -> bool:
     """Judged by the new rules alone, a change could switch off its own approval."""
     old, new = (record_of(body).get("promotion") for body in (change.old, change.new))
@@ -168,17 +174,7 @@ def failed_review(error: MoorageError) -> Review:
 
 def _grouped(changes: list[Change]) -> dict[str, list[PartChanges]]:
     by_part: dict[tuple[str, PartId], list[Change]] = {}
-    for change in sorted(
-        changes,
-        key=lambda one: (
-            one.part.system,
-            one.cluster,
-            one.part.environment,
-            one.part.name,
-            one.kind,
-            one.name,
-        ),
-    ):
+    for change in changes:
         by_part.setdefault((change.cluster, change.part), []).append(change)
     groups: dict[str, list[PartChanges]] = {}
     for (cluster, part), own in by_part.items():
