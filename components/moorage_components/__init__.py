@@ -10,10 +10,13 @@ from moorage.kinds.remote import Remote
 from moorage.tenancy.environment import EnvironmentArgs
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.expose.spec import Gateway, Route
+from moorage.workload.ports import PortSpec
 from moorage.workload.probes import Probes
+from moorage.workload.run.scaling import Scale
 from moorage.workload.secrets import SecretArgs
+from moorage.workload.volumes import VolumeArgs
 from moorage_components.environment import Environment
-from moorage_components.resources import Broker, Cache, Database, Secret
+from moorage_components.resources import Broker, Cache, Database, Secret, Volume
 from moorage_components.system import System, SystemArgs
 from moorage_components.workload import Workload
 
@@ -29,16 +32,20 @@ __all__ = [
     "EnvironmentArgs",
     "Gateway",
     "Peer",
+    "PortSpec",
     "Probes",
     "Remote",
     "RepositoryArgs",
     "Resources",
     "Route",
+    "Scale",
     "Secret",
     "SecretArgs",
     "Starter",
     "System",
     "SystemArgs",
+    "Volume",
+    "VolumeArgs",
     "Workload",
     "WorkloadArgs",
     "component_peer",

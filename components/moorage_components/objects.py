@@ -9,7 +9,7 @@ import pulumi
 from pulumi_random import RandomPassword
 
 from moorage.core.models import Json
-from moorage.core.objects import Object, Password, SecretValue, as_applied, generations
+from moorage.core.objects import Object, Password, SecretValue, as_applied, autoscaler_fields, generations
 
 KUBERNETES_VERSION = version("pulumi-kubernetes")
 DEFAULT_WAIT_SECONDS = 180
@@ -71,6 +71,8 @@ def _object(
         depends_on=needed,
         protect=built.protected,
         retain_on_delete=built.retained,
+        # Merely leaving the field out would reset it to 1, in the run that hands it to the autoscaler.
+        ignore_changes=autoscaler_fields(built.body),
         version=KUBERNETES_VERSION,
         additional_secret_outputs=["data"] if built.secret_values else None,
         custom_timeouts=pulumi.CustomTimeouts(create=timeout, update=timeout, delete=_DELETE_TIMEOUT),

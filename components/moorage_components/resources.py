@@ -1,10 +1,11 @@
-"""Database, Cache, Broker and Secret. Their names are plain strings, known before anything is deployed."""
+"""Database, Cache, Broker, Secret and Volume. Their names are plain strings, known before anything is deployed."""
 
 from moorage.core import names
 from moorage.kinds.broker import BROKER, BrokerArgs
 from moorage.kinds.cache import CACHE, CacheArgs
 from moorage.kinds.database import DATABASE, DatabaseArgs
 from moorage.workload.secrets import SECRET, SecretArgs
+from moorage.workload.volumes import VOLUME, Mount, VolumeArgs
 from moorage_components.part import PartComponent
 
 
@@ -56,3 +57,14 @@ class Secret(PartComponent[SecretArgs]):
     @property
     def secret_name(self) -> str:
         return self.args.name
+
+
+class Volume(PartComponent[VolumeArgs]):
+    """A claim that outlives the pods that mount it."""
+
+    part_type = VOLUME
+    token = "Volume"
+
+    def mounted_at(self, path: str) -> Mount:
+        """For a workload's `mounts`."""
+        return self.args.mounted_at(path)

@@ -26,12 +26,15 @@ publisher = moorage.BrokerUser(name="api", provides=["sold"])
 broker = moorage.Broker("bus", moorage.BrokerArgs(namespace=namespace, users=[publisher], clients=clients), **inside)
 signing = moorage.Secret("signing", moorage.SecretArgs(namespace=namespace, variables=["SIGNING_KEY"]), **inside)
 
+uploads = moorage.Volume("uploads", moorage.VolumeArgs(namespace=namespace, size="1Gi"), **inside)
+
 api = moorage.Workload(
     "api",
     moorage.WorkloadArgs(
         namespace=namespace,
         image="ghcr.io/stefanprodan/podinfo:6.14.1",
         port=9898,
+        mounts={"uploads": uploads.mounted_at("/data")},
         env={"PODINFO_CACHE_SERVER": "${REDIS_URL}"},
     ),
     uses=[database, cache, broker, signing],

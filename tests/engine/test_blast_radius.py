@@ -3,6 +3,7 @@
 import json
 
 from support.fleets import service
+from support.live import PULUMI_FAILED
 
 DATABASE = {"type": "database"}
 
@@ -57,7 +58,7 @@ def test_a_fault_in_a_platform_file_stops_the_run_before_anything_is_registered(
     }
     for message, files in faults.items():
         live.declare(greeting(live, "shop", "two"), policy=policy, files=files)
-        assert message in live.plain_up(code=255).text
+        assert message in live.plain_up(code=PULUMI_FAILED).text
     assert live.untouched_mark() == state
 
 

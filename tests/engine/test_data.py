@@ -1,7 +1,7 @@
 """No data is lost."""
 
 from support.fleets import cluster, service
-from support.live import LiveFleet
+from support.live import PULUMI_FAILED, LiveFleet
 
 DATABASE, BROKER = {"type": "database"}, {"type": "broker"}
 
@@ -150,7 +150,7 @@ def test_a_stray_destroy_loses_nothing_and_a_deliberate_one_removes_everything(l
     live.plain_up()
     data = [("Cluster", "shop-db"), ("StatefulSet", "shop-bus"), ("Secret", "shop-db-app"), ("Secret", "key")]
     before, secrets = live.versions("shop"), passwords(live)
-    live.pulumi("destroy", "--yes", "--skip-preview", code=255)
+    live.pulumi("destroy", "--yes", "--skip-preview", code=PULUMI_FAILED)
     live.pulumi("destroy", "--yes", "--skip-preview", "--exclude-protected")
     assert live.get("shop", "deployment", "web") is None
     live.plain_up()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from moorage_ops.sandbox.control_plane import ControlPlane
 from support.fleets import service
+from support.live import PULUMI_FAILED
 from support.tools import CHECKOUT
 
 DATABASE = {"type": "database"}
@@ -32,7 +33,7 @@ def test_a_moved_kubeconfig_replaces_nothing_and_another_cluster_is_refused(live
     stranger.start(None)
     try:
         wrong = with_kubeconfig(tmp_path / "wrong", stranger.kubeconfig("renamed"))
-        assert "leads to another cluster" in live.plain_up(env=wrong, code=255).text
+        assert "leads to another cluster" in live.plain_up(env=wrong, code=PULUMI_FAILED).text
         assert "leads to another cluster" in live.moorage("recover", live.stack, "--yes", env=wrong, code=1).err
         assert live.namespace("shop") not in stranger.kubectl("get", "namespaces")
     finally:
@@ -49,7 +50,7 @@ def test_after_the_state_is_lost_up_overwrites_nothing_and_adopt_keeps_every_pas
     live.plain_up()
     before = live.versions("shop")
     live.create_stack()
-    assert f"moorage adopt {live.stack}" in live.plain_up(code=255).text
+    assert f"moorage adopt {live.stack}" in live.plain_up(code=PULUMI_FAILED).text
 
     live.moorage("adopt", live.stack, "--yes")
     assert live.versions("shop") == before
@@ -158,7 +159,8 @@ def as_group(live, path, group):
 def test_the_generated_roles_are_enough_and_owners_stay_in_their_namespace(live, tmp_path):
     components = {
         "api": service(uses=["db"], provides=["e"], expose=True),
-        "old": service(secrets=[{"name": "s", "remote": {"keys": ["A"]}}]),
+        "old": service(secrets=[{"name": "s", "remote": {"keys": ["A"]}}], scale={"max": 2, "on": {"cpu": 70}}),
+        "files": service(volumes={"kept": {"path": "/data", "size": "1Gi"}}),
     }
     shop = live.system(
         "shop",
@@ -166,7 +168,7 @@ def test_the_generated_roles_are_enough_and_owners_stay_in_their_namespace(live,
         apis={"e": {"type": "events"}},
         resources={"db": DATABASE, "bus": {"type": "broker"}},
     )
-    policy = {"tiers": {"dev": {"quota": {"pods": 9}}}}
+    policy = {"tiers": {"dev": {"quota": {"pods": 19}}}}
     live.declare(shop, live.system("other"), policy=policy)
     live.kubectl("apply", "--filename=-", stdin=live.moorage("rbac", live.stack).out)
     previewer, deployer, owner = (

@@ -78,6 +78,11 @@ def edit_policy_and_cluster(live, entries, keys):
     entries["web"]["owner"] = "team-new"
 
 
+def scale_and_add_a_volume(live, entries, keys):
+    entries["web"]["components"]["api"]["scale"] = {"min": 2, "max": 4, "on": {"cpu": 70}}
+    entries["shop"]["components"]["api"] |= {"volumes": {"files": {"path": "/data", "size": "1Gi"}}, "ports": {"a": 81}}
+
+
 def refuse_one_and_change_another(live, entries, keys):
     del entries["shop"]["components"]["api"]["secrets"]
     entries["web"]["components"]["api"]["replicas"] = 2
@@ -91,6 +96,7 @@ def refuse_one_and_change_another(live, entries, keys):
         rewire,
         add_and_remove_systems,
         edit_policy_and_cluster,
+        scale_and_add_a_volume,
         refuse_one_and_change_another,
     ],
 )

@@ -37,10 +37,10 @@ def test_a_change_is_told_in_the_teams_words():
         )
 
     assert as_text(reviewed([orders("5Gi", 0, 1)], [orders("20Gi", 1, 3)]), details=False) == (
-        "Nothing is deleted: 1 to create, 3 to update.\n"
+        "Nothing is deleted: 2 to create, 3 to update.\n"
         "\n"
         "orders/dev on dev\n"
-        "  component api: replicas 1 → 3; restarts\n"
+        "  component api: replicas 1 → 3; disruption budget changed; restarts\n"
         "  database db: storage 5Gi → 20Gi; new passwords\n"
         "\n"
         "Requested: cpu +100m, memory +256Mi, storage +15Gi\n"
@@ -72,7 +72,7 @@ def test_what_is_dangerous_comes_first_then_what_is_new_to_the_outside():
         "this change deletes the database store of old/dev and its data, as policy.yaml allows"
     ]
     assert found["newHosts"] == ["api-shop-dev.dev.example.com/ reaches shop/api in dev"]
-    assert found["newAccess"] == [f"all of shop may call orders/api in {stage}" for stage in THREE]
+    assert found["newAccess"] == [f"all of shop may call orders/api in {stage}" for stage in sorted(THREE)]
     assert found["secretKeys"] == ["shop-dev-pay in the store vault on dev: A, B"]
     assert found["skippedEnvironments"] == ["orders/api in prod gets 2.0.0, which is not what staging runs"]
     assert not [heading for heading in review.groups if heading.startswith("held/")]

@@ -4,8 +4,10 @@ import datetime
 
 import pytest
 
+from moorage.core.part import PartId
 from moorage.core.problems import MoorageError
 from moorage.guard.deployed import record_of
+from moorage.guard.verdict import judge
 from support.fleets import (
     SOON,
     accepted,
@@ -293,3 +295,11 @@ def test_a_record_from_a_newer_release_stops_the_run():
         record_of(annotated('{"format": 2}'))
     with pytest.raises(MoorageError, match="is damaged"):
         record_of(annotated("[]"))
+
+
+def test_a_protected_password_that_a_failed_run_left_behind_is_not_dropped():
+    entry = with_resource(DATABASE)
+    sources, deployed = accepted(entry).sources, accepted(entry).as_deployed()
+    assert refusals(judge(sources, deployed)) == []
+    deployed["dev"].add_protected(PartId("shop", "dev", "database", "store"), "password/1")
+    assert "deletes the protected password/1" in refusals(judge(sources, deployed))[0]

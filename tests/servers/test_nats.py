@@ -187,8 +187,11 @@ def test_each_component_has_exactly_its_rights_and_a_new_one_gets_in(live, broke
     asyncio.run(newcomer())
 
 
-def test_three_servers_form_a_cluster(live, broker):
-    live.declare(shop(live, replicas=3))
+def test_three_servers_form_a_cluster_whose_backlog_keda_can_read(live, broker):
+    entry = shop(live, replicas=3)
+    entry["components"]["audit"]["scale"] = {"min": 0, "max": 3, "on": {"consumes": "orders", "lag": 10}}
+    live.cluster["operators"] = live.cluster["operators"] | {"keda": "provided"}
+    live.declare(entry)
     live.plain_up()
     for index in range(3):
         broker.start_server(index)
@@ -204,6 +207,26 @@ def test_three_servers_form_a_cluster(live, broker):
 
     asyncio.run(replicated())
     assert broker.monitor(0, "/jsz")["meta_cluster"]["cluster_size"] == 3
+    assert backlog_as_keda_reads_it(live, broker) == 1
+
+
+def backlog_as_keda_reads_it(live, broker):
+    """From the consumer's leader, which KEDA reaches by its name below the trigger's endpoint."""
+    (trigger,) = live.get("shop", "scaledobject", "audit")["spec"]["triggers"]
+    asked = trigger["metadata"]
+    headless = live.get("shop", "statefulset", "shop-bus")["spec"]["serviceName"]
+    assert asked["natsServerMonitoringEndpoint"] == f"{headless}.{live.namespace('shop')}.svc:8222"
+
+    def consumer_on(index):
+        (account,) = broker.monitor(index, f"/jsz?acc={asked['account']}&consumers=true&config=true")["account_details"]
+        (stream,) = (one for one in account["stream_detail"] if one["name"] == asked["stream"])
+        return next(one for one in stream["consumer_detail"] if one["name"] == asked["consumer"])
+
+    servers = {broker.monitor(index, "/varz")["server_name"]: index for index in range(3)}
+    assert list(servers) == [f"shop-bus-{index}" for index in range(3)]
+    assert not broker.monitor(0, "/varz").get("connect_urls")
+    leading = consumer_on(servers[consumer_on(0)["cluster"]["leader"]])
+    return leading["num_pending"] + leading["num_ack_pending"]
 
 
 def test_a_full_broker_refuses_messages_and_loses_none_nor_does_removing_their_api(live, broker):

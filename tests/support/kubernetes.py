@@ -51,7 +51,8 @@ class Network:
                     {**one["spec"]["inheritedMetadata"]["labels"], "cnpg.io/cluster": key[1]},
                 )
 
-    def connects(self, source, target, port):
+    def connects(self, source, target, port, protocol="TCP"):
+        port = (port, protocol)
         return self._allows("Egress", "to", source, target, port) and self._allows(
             "Ingress", "from", target, source, port
         )
@@ -65,7 +66,7 @@ class Network:
             and selects(policy["spec"]["podSelector"], own[1])
         ]
         return not policies or any(
-            (not rule.get("ports") or port in [one["port"] for one in rule["ports"]])
+            (not rule.get("ports") or port in [(one["port"], one.get("protocol", "TCP")) for one in rule["ports"]])
             and (not rule.get(peers) or any(self._is_peer(peer, own[0], other) for peer in rule[peers]))
             for spec in policies
             for rule in spec.get(direction.lower(), [])

@@ -8,6 +8,9 @@ from moorage_ops.sandbox.workspace import Sandbox
 from support import fleets
 from support.repository import Repository
 
+# It depends on Pulumi's version.
+PULUMI_FAILED = (1, 255)
+
 
 class LiveFleet(Repository):
     """Its stack and its one environment share a fresh name, so that tests cannot meet in the cluster."""

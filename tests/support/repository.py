@@ -35,7 +35,7 @@ class Ran:
 
 
 def run(*command, cwd, env=None, code=0, stdin=""):
-    """`code=None` accepts any exit code."""
+    """`code` is an exit code, several, or None for any."""
     done = subprocess.run(
         [str(word) for word in command],
         cwd=cwd,
@@ -46,7 +46,8 @@ def run(*command, cwd, env=None, code=0, stdin=""):
         timeout=300,
     )
     ran = Ran(done.returncode, done.stdout, done.stderr)
-    if "Traceback" in ran.text or "pydantic" in ran.text or code not in (None, ran.code):
+    is_expected = ran.code in code if isinstance(code, tuple) else code in (None, ran.code)
+    if "Traceback" in ran.text or "pydantic" in ran.text or not is_expected:
         pytest.fail(f"{command} gave {ran!r}")
     return ran
 

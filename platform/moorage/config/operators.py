@@ -99,10 +99,20 @@ OPERATORS: dict[str, Operator] = {
     "barman-cloud": Operator(),
     "grafana-operator": Operator("grafana-operator"),
     "k6-operator": Operator("k6-operator"),
-    "keda": Operator("keda"),
+    "keda": Operator(
+        "keda",
+        Chart("keda", "2.20.2", "https://kedacore.github.io/charts", {"crds": {"additionalAnnotations": _KEEP}}),
+        pod_labels={"app": "keda-operator"},
+        kinds=tuple(
+            CustomKind("keda.sh", "v1alpha1", kind, f"{kind.lower()}s")
+            for kind in ("ScaledObject", "TriggerAuthentication")
+        ),
+    ),
     "keycloak": Operator(),
     "kyverno": Operator("kyverno"),
-    "metrics-server": Operator(),
+    "metrics-server": Operator(
+        "kube-system", Chart("metrics-server", "3.13.1", "https://kubernetes-sigs.github.io/metrics-server/")
+    ),
     "mongodb-community": Operator(),
     "prometheus-operator": Operator("monitoring"),
     "rabbitmq-cluster": Operator("rabbitmq-system"),

@@ -31,6 +31,10 @@ def resource_name(system: str, resource: str) -> str:
     return f"{system}-{resource}"
 
 
+def claim_name(component: str, volume: str) -> str:
+    return f"{component}-{volume}"
+
+
 def app_secret(name: str) -> str:
     return f"{name}-app"
 

@@ -16,9 +16,11 @@ class Peer(Args):
     outside_systems: bool = False
     cidr: str | None = None
     ports: tuple[int, ...] = ()
+    udp_ports: tuple[int, ...] = ()
 
-    def on(self, *ports: int) -> "Peer":
-        return self if self.ports else self.model_copy(update={"ports": ports})
+    def on(self, *ports: int, udp: Sequence[int] = ()) -> "Peer":
+        """With these ports, unless it names its own."""
+        return self if self.ports else self.model_copy(update={"ports": ports, "udp_ports": tuple(udp)})
 
     def body(self) -> Json:
         if self.cidr:
@@ -68,14 +70,14 @@ def network_policy(
 
 def _rules(direction: str, peers: Sequence[Peer]) -> list[Json]:
     """One rule for each set of ports, in an order that does not depend on the registry's."""
-    by_ports: dict[tuple[int, ...], dict[str, Json]] = {}
+    by_ports: dict[tuple[tuple[str, int], ...], dict[str, Json]] = {}
     for peer in peers:
-        body = peer.body()
-        by_ports.setdefault(tuple(sorted(set(peer.ports))), {})[repr(body)] = body
+        ports = {*(("TCP", port) for port in peer.ports), *(("UDP", port) for port in peer.udp_ports)}
+        by_ports.setdefault(tuple(sorted(ports)), {})[repr(peer.body())] = peer.body()
     return [
         {
             direction: [bodies[key] for key in sorted(bodies)],
-            **present(ports=[{"protocol": "TCP", "port": port} for port in ports]),
+            **present(ports=[{"protocol": protocol, "port": port} for protocol, port in ports]),
         }
         for ports, bodies in sorted(by_ports.items())
     ]

@@ -1,16 +1,18 @@
 """One Kubernetes object, with what Pulumi needs to know about it."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from moorage.core import names
 from moorage.core.models import Json
 
 PASSWORD_LENGTH = 32
 
 _AWAITED = frozenset({"Deployment", "StatefulSet"})
 # The provider would wait for these too, but what they wait on is a workload's pods, or nothing.
-_NEVER_AWAITED = frozenset({"Service", "ServiceAccount", "ResourceQuota"})
+_NEVER_AWAITED = frozenset({"Service", "ServiceAccount", "ResourceQuota", "PersistentVolumeClaim"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +77,29 @@ def generations(objects: Iterable[Object]) -> dict[Password, bool]:
             if password.previous:
                 kept[password.previous] = False
     return kept
+
+
+def autoscaler_fields(body: Json) -> list[str]:
+    """The paths that an autoscaler owns, which no run may set back and which are no drift."""
+    record = body.get("metadata", {}).get("annotations", {}).get(names.RECORD, "")
+    return ["spec.replicas"] if body.get("kind") == "Deployment" and "scaler" in json.loads(record or "{}") else []
+
+
+def without_autoscaler_fields(body: Json) -> Json:
+    """State keeps the last fixed number of replicas, which means nothing any more."""
+    if not autoscaler_fields(body):
+        return body
+    return {**body, "spec": {key: value for key, value in body["spec"].items() if key != "replicas"}}
+
+
+def disruption_budget(name: str, selector: Mapping[str, str]) -> Object:
+    # A pod that is not ready anyway must not hold up a node's drain.
+    spec = {
+        "maxUnavailable": 1,
+        "unhealthyPodEvictionPolicy": "AlwaysAllow",
+        "selector": {"matchLabels": dict(selector)},
+    }
+    return Object(manifest("policy/v1", "PodDisruptionBudget", name, spec=spec))
 
 
 def as_applied(built: Object, wait_seconds: int) -> Json:

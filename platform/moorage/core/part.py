@@ -31,7 +31,8 @@ class Footprint:
 
     replicas: int
     resources: Resources
-    image: str
+    # None for a part that runs no pod.
+    image: str | None
     storage: str | None = None
 
 

@@ -1,7 +1,7 @@
 """What all of our pods have in common."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from moorage.core.binding import Variable
 from moorage.core.models import Json
@@ -24,6 +24,19 @@ def hardened_pod(user: int, pull_secrets: Sequence[str]) -> Json:
         },
         **present(imagePullSecrets=[{"name": name} for name in pull_secrets]),
     }
+
+
+def spread(selector: Mapping[str, str]) -> list[Json]:
+    """Over nodes and zones, where there is a choice."""
+    return [
+        {
+            "maxSkew": 1,
+            "topologyKey": key,
+            "whenUnsatisfiable": "ScheduleAnyway",
+            "labelSelector": {"matchLabels": dict(selector)},
+        }
+        for key in ("kubernetes.io/hostname", "topology.kubernetes.io/zone")
+    ]
 
 
 def hardened_container() -> Json:

@@ -34,6 +34,8 @@ def find_instance(sources: Sources, target: str, environment: str) -> tuple[Entr
         raise MoorageError(f"{target} is a library, which has no version to run; name a component that runs")
     if component not in entry.components:
         raise MoorageError(f"{system} has no component {shown(component)}; {remedy(component, entry.components)}")
+    if holder := entry.components[component].image_from:
+        raise MoorageError(f"{target} runs the version of {holder}; name {system}/{holder} instead")
     if component not in entry.running_in(find_environment(entry, environment)):
         raise MoorageError(f"{target} does not run in {environment}; add `{environment}: {{}}` to its instances")
     return entry, component

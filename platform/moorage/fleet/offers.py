@@ -8,7 +8,6 @@ from moorage.core.binding import Binding
 from moorage.core.network import system_peer
 from moorage.core.problems import remedy, shown
 from moorage.registry.entry import Entry
-from moorage.registry.spec import EVENTS
 from moorage.source.document import Where
 from moorage.tenancy.environment import Offer
 from moorage.workload.part import address_binding
@@ -26,8 +25,9 @@ def offers_of(entry: Entry, environment: str) -> dict[str, Offer]:
     running, offers = entry.running_in(environment), {}
     for name, api in entry.spec.apis.items():
         provider = entry.providers.get(name, "")
-        if api.type != EVENTS and api.consumers and provider in running and (port := running[provider].listens_on):
-            offers[name] = Offer(component=provider, port=port, consumers=tuple(sorted(set(api.consumers))))
+        if api.consumers and provider in running and (ports := entry.api_ports(name)):
+            consumers = tuple(sorted(set(api.consumers)))
+            offers[name] = Offer(component=provider, service_port=ports[0], port=ports[1], consumers=consumers)
     return offers
 
 
@@ -45,7 +45,9 @@ def consume(
         where.error(f"{shown(reference)} is this system's own API; write just {shown(api)}")
     elif offer and {consumer[0], "/".join(consumer)} & set(offer.consumers):
         endpoint = system_peer(system, environment, offer.component).on(offer.port)
-        return address_binding(api, offer.component, names.namespace_of(system, environment), endpoint)
+        return address_binding(
+            api, offer.component, names.namespace_of(system, environment), endpoint, offer.service_port
+        )
     elif (system, cluster) in offers.unsure:
         return None
     elif system not in offers.known:

@@ -12,6 +12,7 @@ from moorage.fleet.promotion import promotion_rules
 from moorage.fleet.resources import resource_parts, secret_parts
 from moorage.fleet.scope import Scope
 from moorage.fleet.sources import Sources
+from moorage.fleet.volumes import volume_parts
 from moorage.fleet.workloads import workload_part
 from moorage.kinds.remote import Remote
 from moorage.registry.entry import Entry
@@ -62,10 +63,10 @@ def _namespace_fits(scope: Scope) -> bool:
 
 def _environment(scope: Scope, secrets: dict[str, Declared], offers: Offers) -> EnvironmentPlan:
     _check_expiry(scope)
-    backing = [*resource_parts(scope), *secret_parts(scope, secrets)]
+    backing = [*volume_parts(scope), *resource_parts(scope), *secret_parts(scope, secrets)]
     by_name = {part.id.name: part for part, _ in backing}
     workloads = [workload_part(scope, name, by_name, offers) for name in scope.running]
-    pinned = scope.pins.by_component
+    pinned = set(filter(scope.pin, scope.running))
     parts = (*by_name.values(), *(part for part, _ in workloads if part.id.name in pinned))
     frame = Part(scope.part_id(ENVIRONMENT.name, ""), ENVIRONMENT, _frame_args(scope, parts))
     origins: dict[PartId, Origin] = {part.id: origin for part, origin in (*backing, *workloads)}
@@ -132,8 +133,8 @@ def _admitted_registries(scope: Scope, parts: tuple[Part, ...]) -> tuple[str, ..
         return None
     chosen = set()
     for part in parts:
-        if footprint := part.type.footprint(part.args):
-            component = scope.running.get(part.id.name) if part.type is WORKLOAD else None
+        if (footprint := part.type.footprint(part.args)) and footprint.image:
+            component = scope.entry.components[scope.entry.pin_holder(part.id.name)] if part.type is WORKLOAD else None
             if component is None or is_allowed(component.repository, allowed):
                 chosen.add(names.image_repository(footprint.image))
     return tuple(sorted({*allowed, *(repository for repository in chosen if not is_allowed(repository, allowed))}))

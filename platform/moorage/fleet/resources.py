@@ -7,10 +7,12 @@ from moorage.core.network import component_peer
 from moorage.core.part import Part
 from moorage.core.problems import shown
 from moorage.fleet.plan import Origin
+from moorage.fleet.scaling import watched_resource
 from moorage.fleet.scope import Scope
 from moorage.kinds.base import AnyKind, Consumer, ResourceSettings, Site
 from moorage.kinds.remote import Remote
 from moorage.registry.secrets import Declared, secrets_in
+from moorage.workload.run.scaling import KEDA
 from moorage.workload.secrets import SECRET, SecretArgs
 
 
@@ -57,6 +59,7 @@ def _resource(scope: Scope, name: str, consumers: tuple[Consumer, ...]) -> tuple
     object_name = names.resource_name(scope.entry.name, name)
     if not _name_fits(kind, object_name, settings, origin):
         return None
+    is_watched = any(watched_resource(scope, component) == name for component in scope.instances.values())
     common = {
         **scope.common_args(names.RESOURCE, name, object_name),
         "remote": _remote(scope, kind, name, settings, origin),
@@ -64,6 +67,7 @@ def _resource(scope: Scope, name: str, consumers: tuple[Consumer, ...]) -> tuple
         "image_pull_secrets": cluster.pull_secret_names,
         "storage_class": cluster.storage_class,
         "clients": tuple(component_peer(consumer.name) for consumer in consumers),
+        "watchers": (cluster.operator_peer(KEDA),) if is_watched else (),
         "operator": cluster.operator_peer(kind.operator) if kind.operator else None,
     }
     args = kind.resolve(settings, Site(scope.entry.name, cluster, consumers, common))

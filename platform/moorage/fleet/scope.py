@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from moorage.config.pins import Pins
+from moorage.config.pins import Pin, Pins
 from moorage.config.stacks import Cluster
 from moorage.core import names
 from moorage.core.models import Json
@@ -49,6 +49,16 @@ class Scope:
     @cached_property
     def running(self) -> dict[str, ComponentSpec]:
         return self.entry.running_in(self.environment)
+
+    @cached_property
+    def instances(self) -> dict[str, ComponentSpec]:
+        """The components that run here, with their instances' keys."""
+        return {
+            name: spec.in_instance(self.entry.instances(spec)[self.environment]) for name, spec in self.running.items()
+        }
+
+    def pin(self, component: str) -> Pin | None:
+        return self.pins.by_component.get(self.entry.pin_holder(component))
 
     @cached_property
     def labels(self) -> dict[str, str]:

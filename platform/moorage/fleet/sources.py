@@ -89,11 +89,15 @@ def load_sources(
 
 
 def _check_pins(entry: Entry, environment: str, pins: Pins) -> None:
-    running = entry.running_in(environment)
+    running = entry.pinnable_in(environment)
     unpinned = running.keys() - pins.by_component.keys()
     for name in pins.by_component.keys() - running.keys() if entry.is_whole else ():
         message = f"no component {shown(name)} runs in {environment}"
-        if name not in entry.components and (meant := closest(name, unpinned)):
+        if name in entry.running_in(environment):
+            pins.where.at(name).warn(
+                f"{shown(name)} runs the version of {shown(entry.pin_holder(name))}; remove this pin", on_key=True
+            )
+        elif name not in entry.components and (meant := closest(name, unpinned)):
             # As a mere warning, this slip would take the meant component's workload away.
             pins.where.at(name).error(f"{message}; did you mean '{meant}'?", on_key=True)
         else:

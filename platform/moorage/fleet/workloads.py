@@ -1,6 +1,7 @@
 """One component in one environment, linked to what it uses and to who uses it."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from moorage.config.policy import BUILT_IN_PROFILE
 from moorage.core import names, quantity
@@ -11,14 +12,17 @@ from moorage.core.part import Part
 from moorage.core.problems import remedy, shown
 from moorage.fleet.offers import Offers, consume
 from moorage.fleet.plan import Origin
+from moorage.fleet.scaling import resolve_scale
 from moorage.fleet.scope import Scope
 from moorage.registry.spec import EVENTS
 from moorage.tenancy.gateway import HTTPS_LISTENER
 from moorage.workload.args import WorkloadArgs
+from moorage.workload.expose.objects import SERVICE_PORT
 from moorage.workload.expose.spec import Gateway, Route
-from moorage.workload.part import WORKLOAD, address_binding
+from moorage.workload.part import WORKLOAD, address_binding, on_all_ports
 from moorage.workload.spec import ComponentSpec
 from moorage.workload.variables import variable_faults
+from moorage.workload.volumes import VolumeArgs
 
 
 def workload_part(scope: Scope, name: str, backing: Mapping[str, Part], offers: Offers) -> tuple[Part, Origin]:
@@ -26,24 +30,34 @@ def workload_part(scope: Scope, name: str, backing: Mapping[str, Part], offers: 
     component, where = scope.running[name], scope.entry.where.at("components", name)
     instance = scope.entry.instances(component)[scope.environment]
     origin = Origin(where, where.at("instances", scope.environment), instance.model_fields_set)
-    spec = component.overlaid(instance)
+    spec, volumes = scope.instances[name], component.volumes_in(instance)
 
     wanted = {*scope.entry.resources_of(component), *(secret.name for secret in component.secrets)}
     used = [backing[key] for key in sorted(wanted & backing.keys())]
     addresses = list(_addresses(scope, name, component, offers, origin))
     routes, gateway = _exposure(scope, name, spec, origin)
-    pin = scope.pins.by_component.get(name)
+    pin, repository = scope.pin(name), scope.entry.components[scope.entry.pin_holder(name)].repository
+    resources = _resources(scope, spec, origin)
+    claims = {key: backing.get(names.claim_name(name, key)) for key, volume in volumes.items() if volume.size}
     args = WorkloadArgs(
         **scope.common_args(names.COMPONENT, name, name),
-        image=scope.cluster.spec.mirrored(pin.on(spec.repository) if pin else spec.repository),
+        image=scope.cluster.spec.mirrored(pin.on(repository) if pin else repository),
         port=spec.listens_on,
         command=tuple(spec.command),
         args=tuple(spec.args),
         replicas=spec.replicas,
-        resources=_resources(scope, spec, origin),
+        grpc=_main_port_is_grpc(scope, spec),
+        ports=spec.ports,
+        scale=resolve_scale(scope, name, spec, resources, backing, origin.at("scale")),
+        resources=resources,
         probes=spec.probes,
         user=spec.user,
-        volumes=spec.volumes,
+        volumes={key: volume.path for key, volume in volumes.items() if volume.path and not volume.size},
+        mounts={
+            key: claim.args.mounted_at(path)
+            for key, claim in claims.items()
+            if claim and isinstance(claim.args, VolumeArgs) and (path := volumes[key].path)
+        },
         env=component.env | instance.env,
         bindings=(*(part.type.offer(part.args, name) for part in used), *filter(None, addresses)),
         secret_refs=tuple(spec.secret_refs),
@@ -61,28 +75,49 @@ def workload_part(scope: Scope, name: str, backing: Mapping[str, Part], offers: 
     for index, secret in enumerate(spec.secret_refs):
         if secret in args.image_pull_secrets:
             where.at("secretRefs", index).error(f"{shown(secret)} is the platform's pull secret; remove it")
-    return Part(scope.part_id(WORKLOAD.name, name), WORKLOAD, args, tuple(part.id for part in used)), origin
+    return Part(
+        scope.part_id(WORKLOAD.name, name),
+        WORKLOAD,
+        args,
+        tuple(part.id for part in (*used, *filter(None, claims.values()))),
+    ), origin
 
 
-def _callees(scope: Scope, component: ComponentSpec) -> dict[str, str]:
-    """The components that it reaches in its own system, by the name that their variables take."""
+class _Call(NamedTuple):
+    # What its variables are named after.
+    label: str
+    callee: str
+    # None where there is nothing to reach.
+    endpoint: Peer | None
+    service_port: int = SERVICE_PORT
+
+
+def _calls(scope: Scope, component: ComponentSpec) -> Iterator[_Call]:
+    """Within its own system. A component that it calls is open on every port, and an API on its own."""
     entry = scope.entry
-    requests = (api for api in component.consumes if api in entry.spec.apis and entry.spec.apis[api].type != EVENTS)
-    return {name: name for name in component.calls} | {api: entry.providers.get(api, "") for api in requests}
+    for name in sorted(set(component.calls)):
+        callee = scope.running.get(name)
+        port = callee.listens_on if callee else None
+        yield _Call(name, name, on_all_ports(component_peer(name), port, callee.ports) if callee and port else None)
+    for api in sorted(set(component.consumes) & entry.spec.apis.keys()):
+        provider, ports = entry.providers.get(api, ""), entry.api_ports(api)
+        if ports and provider in scope.running:
+            yield _Call(api, provider, component_peer(provider).on(ports[1]), ports[0])
+        elif entry.spec.apis[api].type != EVENTS and provider not in entry.libraries:
+            yield _Call(api, provider, None)
+
+
+def _main_port_is_grpc(scope: Scope, component: ComponentSpec) -> bool:
+    apis = filter(None, map(scope.entry.spec.apis.get, component.provides))
+    return {api.type for api in apis if api.type != EVENTS and api.port is None} == {"grpc"}
 
 
 def _addresses(
     scope: Scope, name: str, component: ComponentSpec, offers: Offers, origin: Origin
 ) -> Iterator[Binding | None]:
     """None for each that could not be linked."""
-    for label, callee in sorted(_callees(scope, component).items()):
-        port = scope.running[callee].listens_on if callee in scope.running else None
-        if label in component.calls and label != callee:
-            origin.base.error(f"the component and the API called {shown(label)} give it the same variables; rename one")
-        if port:
-            yield address_binding(label, callee, scope.namespace, component_peer(callee).on(port))
-        elif callee not in scope.entry.libraries:
-            yield None
+    for label, callee, endpoint, port in _calls(scope, component):
+        yield address_binding(label, callee, scope.namespace, endpoint, port) if endpoint else None
     for index, reference in sorted(enumerate(component.consumes), key=lambda item: item[1]):
         if "/" in reference:
             place = (scope.environment, scope.cluster.name)
@@ -91,15 +126,18 @@ def _addresses(
 
 def _clients(scope: Scope, name: str, spec: ComponentSpec, gateway: Gateway | None) -> Iterator[Peer]:
     for caller, component in scope.running.items():
-        if name in _callees(scope, component).values():
-            yield component_peer(caller)
+        for call in _calls(scope, component):
+            if call.callee == name and call.endpoint:
+                yield component_peer(caller).on(*call.endpoint.ports, udp=call.endpoint.udp_ports)
     # From the provider's own list alone, so that revoking works whatever state the consumer is in.
-    for api in filter(None, map(scope.entry.spec.apis.get, spec.provides)):
-        for consumer in api.consumers:
-            system, _, component_name = consumer.partition("/")
-            yield system_peer(system, scope.environment, component_name)
-    if gateway:
-        yield from scope.cluster.spec.gateway_peers(gateway.name, gateway.namespace, scope.environment)
+    for api in sorted(scope.entry.spec.apis.keys() & set(spec.provides)):
+        if ports := scope.entry.api_ports(api):
+            for consumer in scope.entry.spec.apis[api].consumers:
+                system, _, component_name = consumer.partition("/")
+                yield system_peer(system, scope.environment, component_name).on(ports[1])
+    if gateway and spec.listens_on:
+        proxies = scope.cluster.spec.gateway_peers(gateway.name, gateway.namespace, scope.environment)
+        yield from (proxy.on(spec.listens_on) for proxy in proxies)
     yield from (peer.peer(scope.environment) for peer in spec.allow_ingress_from)
 
 

@@ -16,6 +16,7 @@ def check_limits(environment: EnvironmentPlan, tier: str, limits: TierSpec) -> N
     for part_id, footprint in footprints.items():
         if footprint:
             _check_ceilings(footprint, tier, limits.ceilings, environment.origins[part_id])
+        if footprint and footprint.image:
             _check_requests(footprint, limits, environment.origins[part_id])
     running = [footprint for footprint in footprints.values() if footprint]
     # A rollout starts new pods before it stops old ones, and would wait for ever in a full namespace.
@@ -42,7 +43,7 @@ def check_limits(environment: EnvironmentPlan, tier: str, limits: TierSpec) -> N
 def each(footprint: Footprint, key: str) -> Decimal:
     """What one replica requests of `pods`, `cpu`, `memory` or `storage`."""
     if key == "pods":
-        return Decimal(1)
+        return Decimal(footprint.image is not None)
     return quantity.amount((footprint.storage if key == "storage" else footprint.resources.requested(key)) or "0")
 
 
@@ -52,7 +53,7 @@ def _check_ceilings(footprint: Footprint, tier: str, ceilings: Ceilings, origin:
         "replicas": ("replicas", str(footprint.replicas)),
         "cpu": ("resources", resources.limits.cpu or resources.requests.cpu),
         "memory": ("resources", resources.limits.memory or resources.requests.memory),
-        "storage": ("storage", footprint.storage),
+        "storage": ("storage" if footprint.image else "size", footprint.storage),
     }
     for name, (key, value) in asked.items():
         most = getattr(ceilings, name)

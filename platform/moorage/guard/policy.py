@@ -54,7 +54,7 @@ def _check_images(sources: Sources, entry: Entry, environment: EnvironmentPlan, 
     # Auditing needs nobody's permission, so on an upper cluster it must not open the platform's list.
     is_upper = sources.clusters[environment.cluster].spec.tier == "upper"
     pins = sources.pins[entry.name, environment.name]
-    for name, component in entry.running_in(environment.name).items():
+    for name, component in entry.pinnable_in(environment.name).items():
         pin = pins.by_component.get(name)
         if pin and pin.tag == "latest" and not pin.digest:
             pins.where.at(name, "tag").report(

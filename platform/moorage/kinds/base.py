@@ -9,7 +9,8 @@ from pydantic import Field
 
 from moorage.config.cluster import ClusterSpec
 from moorage.core import names
-from moorage.core.models import Json, Spec
+from moorage.core.binding import Variable
+from moorage.core.models import Args, Json, Spec
 from moorage.core.network import Peer
 from moorage.core.part import PartArgs, PartType, Transition, rotation_step
 from moorage.core.scalars import Counter, Flag
@@ -36,12 +37,24 @@ class ResourceArgs(PartArgs):
     storage_class: str | None = None
     # Who may connect. With nobody listed, it gets no NetworkPolicy.
     clients: tuple[Peer, ...] = ()
+    # KEDA's pods, when it reads a backlog here.
+    watchers: tuple[Peer, ...] = ()
     # The operator's pods, which a NetworkPolicy must admit too. Default: found by their usual labels.
     operator: Peer | None = None
 
     @property
     def revision(self) -> str:
         return self.remote.revision(self.rotation) if self.remote else str(self.rotation)
+
+
+class Queue(Args):
+    """A backlog, as KEDA reads it."""
+
+    type: str
+    metadata: dict[str, str]
+    # Each is named after the trigger's parameter that it fills.
+    credentials: tuple[Variable, ...] = ()
+    description: str
 
 
 class Consumer(NamedTuple):
@@ -82,6 +95,8 @@ class Kind(PartType[R], Generic[R, S]):
     sizing_keys: ClassVar[frozenset[str]] = frozenset()
     # Components use it through their events APIs, each with credentials of its own.
     carries_events: ClassVar[bool] = False
+    # A component can scale on the length of one of its lists.
+    holds_lists: ClassVar[bool] = False
     # The longest name from which Kubernetes, or its operator, can derive the others.
     name_limit: ClassVar[int] = names.LABEL_LIMIT
 
@@ -106,6 +121,10 @@ class Kind(PartType[R], Generic[R, S]):
             return {"remote": "needs external: true; add that, or remove remote"}
         reason = f"has no effect on an external {self.name}, which its provider sizes and configures; remove it"
         return dict.fromkeys(self.sizing_keys, reason)
+
+    def queue(self, args: R, consumer: str, name: str, per_replica: int) -> Queue | None:
+        """The backlog called `name`, or None if it cannot be read."""
+        return None
 
     def notes(self, args: R, where: Where) -> None:
         """Warns of what the team must do by hand."""

@@ -10,6 +10,7 @@ from moorage.kinds.base import Kinds
 from moorage.registry.spec import EVENTS, ResourceSpec, SystemSpec, resource_model
 from moorage.source.document import Where
 from moorage.source.validate import validate, without_anchor_holders
+from moorage.workload.expose.objects import SERVICE_PORT
 from moorage.workload.spec import ComponentSpec, InstanceSpec, LibrarySpec
 
 _COMPONENT_MODELS: dict[str, type[ComponentSpec] | type[LibrarySpec]] = {
@@ -51,6 +52,22 @@ class Entry:
 
     def running_in(self, environment: str) -> dict[str, ComponentSpec]:
         return {name: spec for name, spec in sorted(self.components.items()) if environment in self.instances(spec)}
+
+    def pin_holder(self, component: str) -> str:
+        """The component whose image and pin this one runs."""
+        holder = self.components[component].image_from
+        return holder if holder and holder in self.components else component
+
+    def pinnable_in(self, environment: str) -> dict[str, ComponentSpec]:
+        return {name: spec for name, spec in self.running_in(environment).items() if spec.image_from is None}
+
+    def api_ports(self, api: str) -> tuple[int, int] | None:
+        """A request API's port on its provider's Service and on its pods, if a component that listens provides it."""
+        provider, named = self.components.get(self.providers.get(api, "")), self.spec.apis[api].port
+        if provider is None or provider.listens_on is None or self.spec.apis[api].type == EVENTS:
+            return None
+        own = provider.ports.get(named or "")
+        return (own.port, own.port) if own else (SERVICE_PORT, provider.listens_on)
 
     @cached_property
     def stages(self) -> list[str]:

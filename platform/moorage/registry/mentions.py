@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from moorage.config.policy import Policy
+from moorage.core.names import claim_name
 from moorage.core.problems import closest, shown
 from moorage.registry.load import Registry
 from moorage.source.document import Where
@@ -19,8 +20,16 @@ def check_mentions(registry: Registry, policy: Policy, policy_where: Where) -> N
         _warn_if_misspelt(deletion.system, systems, "system", where.at("system"))
         if entry:
             secrets = (secret.name for component in entry.components.values() for secret in component.secrets)
+            claims = (
+                claim_name(name, key)
+                for name, one in entry.components.items()
+                for own in entry.instances(one).values()
+                for key in one.volumes_in(own)
+            )
             _warn_if_misspelt(deletion.environment, entry.spec.environments, "environment", where.at("environment"))
-            _warn_if_misspelt(deletion.resource, {*entry.resources, *secrets}, "resource", where.at("resource"))
+            _warn_if_misspelt(
+                deletion.resource, {*entry.resources, *secrets, *claims}, "resource", where.at("resource")
+            )
     for entry in registry.entries:
         for name, api in entry.spec.apis.items():
             for index, consumer in enumerate(api.consumers):

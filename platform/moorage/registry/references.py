@@ -17,6 +17,7 @@ def check_references(entry: Entry) -> None:
         where = entry.where.at("components", name)
         _check_uses(entry, component, where)
         _check_calls(entry, name, component, where)
+        _check_image_from(entry, component, where.at("imageFrom"))
         _check_environments(entry, component.instances or {}, where.at("instances"))
     for name, resource in entry.resources.items():
         _check_environments(entry, resource.instances, entry.where.at("resources", name, "instances"))
@@ -68,6 +69,21 @@ def _check_calls(entry: Entry, caller: str, component: ComponentSpec, where: Whe
             place.error(f"unknown component {shown(name)}; {remedy(name, others, 'declare it under components')}")
 
 
+def _check_image_from(entry: Entry, component: ComponentSpec, where: Where) -> None:
+    wanted = component.image_from
+    if wanted is None or wanted in entry.broken["components"]:
+        return
+    holders = {other: spec for other, spec in entry.components.items() if spec.image_from is None}
+    if component.image or component.create_repo:
+        where.error("it shares another's image, so it has none of its own; remove image and createRepo, or imageFrom")
+    elif wanted not in holders:
+        where.error(f"{shown(wanted)} is not a component with an image of its own; {remedy(wanted, holders)}")
+    elif entry.is_whole and (
+        absent := [one for one in entry.instances(component) if one not in entry.instances(holders[wanted])]
+    ):
+        where.error(f"{shown(wanted)} has no pin to share in {', '.join(absent)}; give it an instance there")
+
+
 def _check_reachable(entry: Entry, caller: ComponentSpec, name: str, where: Where) -> None:
     callee = entry.components[name]
     absent = [
@@ -107,6 +123,14 @@ def _check_apis(entry: Entry) -> None:
         where = entry.where.at("apis", name)
         if name not in entry.providers and entry.is_whole:
             where.error(f"no component provides {shown(name)}; list it in one component's provides, or remove it")
+        provider = entry.components.get(entry.providers.get(name, ""))
+        usable = (
+            [key for key, one in provider.ports.items() if not one.is_udp] if provider and api.type != EVENTS else []
+        )
+        if api.port and api.port not in usable and entry.is_whole:
+            where.at("port").error(
+                f"{shown(api.port)} is no TCP port of a request API's provider; {remedy(api.port, usable)}"
+            )
         if api.type != EVENTS:
             if api.broker:
                 where.at("broker").error(f"only an events API has a broker, and this is {api.type}; remove the key")

@@ -6,8 +6,10 @@ from moorage.core.problems import shown
 from moorage.kinds.base import AnyKind
 from moorage.registry.entry import Entry
 from moorage.registry.spec import ResourceSpec
+from moorage.registry.storage import check_volumes
 from moorage.source.document import Where
-from moorage.workload.pod import TMP_VOLUME
+from moorage.workload.expose.objects import SERVICE_PORT
+from moorage.workload.ports import MAIN_PORT_NAMES
 from moorage.workload.spec import MANUAL, ComponentSpec, Tunables
 
 
@@ -24,6 +26,7 @@ def check_rules(entry: Entry) -> None:
             where.at("observability").warn("observability is not supported yet, so no collector is deployed")
     for name, component in entry.components.items():
         _check_component(entry, name, component, entry.where.at("components", name))
+    check_volumes(entry)
     for name, resource in entry.resources.items():
         _check_keys_have_effect(entry.kinds[resource.type], resource, entry.where.at("resources", name))
 
@@ -48,7 +51,7 @@ def _check_promote(entry: Entry, environment: str, promote: str | None, where: W
 
 
 def _check_component(entry: Entry, name: str, component: ComponentSpec, where: Where) -> None:
-    if not (component.image or component.repo) and entry.is_whole:
+    if not (component.image or component.repo or component.image_from) and entry.is_whole:
         where.error("there is no image to run; set image, or repo for ghcr.io/<repo>")
     if component.listens_on and name[0].isdigit():
         where.error(f"{shown(name)} names a Service, which must start with a letter; rename it", on_key=True)
@@ -57,34 +60,41 @@ def _check_component(entry: Entry, name: str, component: ComponentSpec, where: W
     levels: list[tuple[Tunables, Where]] = [(component, where)]
     for environment, instance in (component.instances or {}).items():
         levels.append((instance, where.at("instances", environment)))
-        _check_promote(entry, environment, instance.promote, where.at("instances", environment, "promote"))
+        place = where.at("instances", environment, "promote")
+        if instance.promote and component.image_from:
+            place.error(f"it runs the version of {shown(component.image_from)}; move this rule to that component")
+        else:
+            _check_promote(entry, environment, instance.promote, place)
     for level, place in levels:
+        if level.scale and "replicas" in level.model_fields_set:
+            place.at("scale").error("replicas is a fixed number, and scale lets an autoscaler choose; keep one")
         if level.egress == "open" and level.allow_egress_to:
             place.at("allowEgressTo").error("this has no effect while egress is open; remove one of the two")
     if component.listens_on is None:
         _check_worker(component, levels, where)
-    _check_volumes(component, where.at("volumes"))
+    _check_ports(component, where.at("ports"))
 
 
 def _check_worker(component: ComponentSpec, levels: list[tuple[Tunables, Where]], where: Where) -> None:
     advice = "a worker has no port; remove this, or make the component a service"
-    if "port" in component.model_fields_set:
-        where.at("port").error(advice)
+    for key in {"port", "ports"} & component.model_fields_set:
+        where.at(key).error(advice)
     for level, place in levels:
         if level.expose:
             place.at("expose").error(advice)
-    for key, probe in (("liveness", component.probes.liveness), ("readiness", component.probes.readiness)):
-        if probe and probe.needs_default_port:
-            where.at("probes", key).error("a worker has no port to probe; give the probe its own port, or use exec")
+        for key, probe in (("liveness", level.probes.liveness), ("readiness", level.probes.readiness)):
+            if probe and probe.needs_default_port:
+                place.at("probes", key).error("a worker has no port to probe; give the probe its own port, or use exec")
 
 
-def _check_volumes(component: ComponentSpec, where: Where) -> None:
-    mounted: dict[str, str] = {}
-    for name, path in component.volumes.items():
-        if mounted.setdefault(path, name) != name:
-            where.at(name).error(f"{shown(path)} is where {shown(mounted[path])} is mounted; keep one of the two")
-        if name == TMP_VOLUME and "/tmp" not in component.volumes.values():
-            where.at(name).error(f"{shown(name)} is the name of the volume at /tmp; choose another", on_key=True)
+def _check_ports(component: ComponentSpec, where: Where) -> None:
+    taken = {(SERVICE_PORT, False), (component.port, False)}
+    for name, extra in component.ports.items():
+        if name in MAIN_PORT_NAMES:
+            where.at(name).error(f"{shown(name)} is a name of the main port; choose another", on_key=True)
+        elif (extra.port, extra.is_udp) in taken:
+            where.at(name).error(f"the Service already listens on {extra.port}; choose another port")
+        taken.add((extra.port, extra.is_udp))
 
 
 def _check_keys_have_effect(kind: AnyKind, resource: ResourceSpec, where: Where) -> None:

@@ -64,6 +64,9 @@ class ApiSpec(Spec):
 
     type: Literal["openapi", "grpc", "graphql", "events"] = Field(description="`events` travels through a broker.")
     broker: Name | None = Field(None, description="For `events`. Default: the system's only broker.")
+    port: Name | None = Field(
+        None, description="The one of its provider's `ports` that serves it. Default: the main one."
+    )
     consumers: list[_Consumer] = Field([], description="Other systems, or `system/component`, that may consume it.")
 
 

@@ -12,6 +12,7 @@ from moorage.guard.verdict import Verdict
 from moorage.report.changes import Change, dig
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.part import WORKLOAD
+from moorage.workload.volumes import VOLUME
 
 
 def unprotected(changes: list[Change]) -> Iterator[str]:
@@ -90,7 +91,7 @@ def repository_changes(new: Verdict, old: Verdict) -> Iterator[str]:
 
 def request_changes(changes: list[Change], sources: Sources) -> dict[str, str]:
     """How much more, or less, CPU, memory and storage is requested. Only what changes is listed."""
-    types = {**sources.kinds, WORKLOAD.name: WORKLOAD}
+    types = {**sources.kinds, WORKLOAD.name: WORKLOAD, VOLUME.name: VOLUME}
     totals = dict.fromkeys(("cpu", "memory", "storage"), Decimal())
     for change in changes:
         for sign, body in ((-1, change.old), (1, change.new)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from moorage.core.models import Json
-from moorage.core.objects import Object
+from moorage.core.objects import Object, autoscaler_fields
 from moorage.core.part import Part
 from moorage.report.changes import dig
 from moorage.report.words import first_container, version_of
@@ -50,15 +50,16 @@ def part_status(part: Part, live: Mapping[tuple[str, str], Json | None], pods: l
     worst = max([*_pod_faults(pods), *healths], key=lambda health: _WORST_LAST.index(health.state))
     status = PartStatus(*part.id, health=worst.state, reason=worst.reason)
     footprint = part.type.footprint(part.args)
-    if footprint is None:
+    if footprint is None or footprint.image is None:
         return status
+    main = live.get((objects[0].kind, objects[0].name))
     started = (pod for pod in pods if dig(pod, "status", "phase") == "Running")
     return replace(
         status,
         pinned=version_of(footprint.image),
         running=tuple(sorted({version_of(pod["spec"]["containers"][0]["image"]) for pod in started})),
         ready=sum(_condition(pod, "Ready").get("status") == "True" for pod in pods),
-        replicas=footprint.replicas,
+        replicas=main["spec"].get("replicas") if main and autoscaler_fields(main) else footprint.replicas,
     )
 
 
@@ -70,6 +71,12 @@ def _object_health(built: Object, live: Mapping[tuple[str, str], Json | None]) -
         return Health("missing", f"{built.key} is not in the cluster")
     if built.kind in ("Deployment", "StatefulSet"):
         return rollout_of(built, body)
+    if built.kind == "PersistentVolumeClaim":
+        phase = dig(body, "status", "phase")
+        states: dict[str, State] = {"Bound": "healthy", "Pending": "progressing", "Lost": "failing"}
+        return Health(states.get(phase, "unknown"), "" if phase == "Bound" else f"{built.key} is {phase}")
+    if built.kind == "HorizontalPodAutoscaler":
+        return _reported(built, body, _condition(body, "ScalingActive"))
     if built.kind == "HTTPRoute":
         parents = dig(body, "status", "parents") or [{}]
         conditions = [

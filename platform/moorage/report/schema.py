@@ -18,6 +18,8 @@ FILE_KINDS = ("registry", "policy", "pins", "cluster")
 _ANCHOR_HOLDERS: Json = {"patternProperties": {"^x-": {}}}
 # Models that a single value, or nothing at all, may stand for.
 _SHORT_FORMS = {
+    "PortSpec": "integer",
+    "VolumeSpec": "string",
     "Probe": "string",
     "SecretSpec": "string",
     "OperatorSpec": "string",

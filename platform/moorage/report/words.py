@@ -27,6 +27,7 @@ _TOPICS = {
     "RoleBinding": "owner's access",
     "ExternalSecret": "store entry",
     "ConfigMap": "config",
+    "PodDisruptionBudget": "disruption budget",
     "Stream": "streams",
     "Consumer": "consumers",
 }
@@ -81,10 +82,9 @@ def _is_own_topic(change: Change) -> bool:
 
 def _facts(body: Json) -> Json:
     if body.get("kind") == "Deployment":
-        return {
-            "version": version_of(first_container(body)["image"]),
-            "replicas": body["spec"].get("replicas"),
-        }
+        scale = record_of(body)
+        replicas = "{min} to {max} on {trigger}".format(**scale) if scale else body["spec"].get("replicas")
+        return {"version": version_of(first_container(body)["image"]), "replicas": replicas}
     facts = {_FACT_NAMES.get(key, key): value for key, value in record_of(body).items() if key not in _UNSPOKEN}
     if body.get("kind") == "Namespace":
         facts["policy"] = dig(body, "metadata", "labels", names.POLICY)

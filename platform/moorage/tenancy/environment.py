@@ -31,6 +31,7 @@ class Offer(Args):
 
     component: str
     port: int
+    service_port: int = 80
     # Each is `system` or `system/component`.
     consumers: tuple[str, ...]
 

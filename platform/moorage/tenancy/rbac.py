@@ -15,13 +15,15 @@ Resources = Mapping[str, Sequence[str]]
 
 # What Moorage puts in systems' namespaces, Secrets apart.
 _PARTS: Resources = {
-    "": ("configmaps", "resourcequotas", "serviceaccounts", "services"),
+    "": ("configmaps", "persistentvolumeclaims", "resourcequotas", "serviceaccounts", "services"),
     "apps": ("deployments", "statefulsets"),
+    "autoscaling": ("horizontalpodautoscalers",),
+    "policy": ("poddisruptionbudgets",),
     "networking.k8s.io": ("networkpolicies",),
 }
 # What those become, and the provider reads while it waits.
 _EFFECTS: Resources = {
-    "": ("endpoints", "events", "persistentvolumeclaims", "pods"),
+    "": ("endpoints", "events", "pods"),
     "apps": ("replicasets",),
     "discovery.k8s.io": ("endpointslices",),
     "events.k8s.io": ("events",),

@@ -9,8 +9,11 @@ from moorage.core.network import Peer
 from moorage.core.part import PartArgs
 from moorage.core.scalars import Port, Replicas, VariableName
 from moorage.workload.expose.spec import Gateway, Route
+from moorage.workload.ports import PortName, PortSpec
 from moorage.workload.probes import Probes
-from moorage.workload.spec import DEFAULT_PORT, DEFAULT_USER, MountPath, UserId
+from moorage.workload.run.scaling import Scale
+from moorage.workload.spec import DEFAULT_PORT, DEFAULT_USER, UserId
+from moorage.workload.volumes import Mount, MountPath
 
 
 class WorkloadArgs(PartArgs):
@@ -18,13 +21,20 @@ class WorkloadArgs(PartArgs):
     image: str
     # None for a worker, which gets no Service.
     port: Port | None = DEFAULT_PORT
+    # The main port speaks gRPC.
+    grpc: bool = False
+    ports: dict[PortName, PortSpec] = {}
     command: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
     replicas: Replicas = 1
+    # With this, `replicas` is not used.
+    scale: Scale | None = None
     resources: Resources = BUILT_IN_PROFILE
     probes: Probes = Probes()
     user: UserId = DEFAULT_USER
+    # Scratch folders, and mounted claims, by name.
     volumes: dict[str, MountPath] = {}
+    mounts: dict[str, Mount] = {}
     env: dict[VariableName, str] = {}
     bindings: tuple[Binding, ...] = ()
     secret_refs: tuple[str, ...] = ()
@@ -35,6 +45,10 @@ class WorkloadArgs(PartArgs):
     clients: tuple[Peer, ...] = ()
     # None leaves egress open. Otherwise it reaches DNS, its bindings' endpoints, and these.
     egress: tuple[Peer, ...] | None = None
+
+    @property
+    def most_replicas(self) -> int:
+        return self.scale.max if self.scale else self.replicas
 
     @model_validator(mode="after")
     def _routes_can_be_served(self) -> Self:

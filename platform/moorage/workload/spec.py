@@ -1,6 +1,5 @@
 """A component, as entries write it."""
 
-import posixpath
 import re
 from typing import Annotated, Literal
 
@@ -23,8 +22,11 @@ from moorage.core.scalars import (
     whole,
 )
 from moorage.workload.expose.spec import Expose
+from moorage.workload.ports import PortName, PortSpec
 from moorage.workload.probes import Probes
+from moorage.workload.run.scaling import ScaleSpec
 from moorage.workload.secrets import SecretSpec
+from moorage.workload.volumes import VolumeSpec
 
 DEFAULT_PORT = 8080
 DEFAULT_USER = 65532
@@ -43,25 +45,12 @@ def _repository(image: str) -> str:
     return image
 
 
-def _mount_path(path: str) -> str:
-    if not re.fullmatch(r"(/[^/:\s]+)+/?", path) or ".." in path.split("/"):
-        raise ValueError(f"{shown(path)} is not a folder to mount at; write an absolute path, like /var/cache/app")
-    return posixpath.normpath(path)
-
-
-def _scratch_only(value: object) -> object:
-    if isinstance(value, dict):
-        raise ValueError("a persistent volume is not supported yet; write just a path, for scratch space")
-    return value
-
-
 def _not_root(value: object) -> object:
     if str(value) in ("0", "root"):
         raise ValueError(f"{shown(value)} is root, and pods never run as root; use a UID such as 1000")
     return value
 
 
-MountPath = Annotated[str, AfterValidator(_mount_path)]
 UserId = Annotated[int, whole(1, 2**31 - 1), BeforeValidator(_not_root)]
 Promote = Annotated[
     str,
@@ -76,6 +65,13 @@ class Tunables(Spec):
     """The keys that an instance may set anew."""
 
     replicas: Replicas = Field(1, description="How many pods.")
+    scale: ScaleSpec | None = Field(None, description="An autoscaler, in place of `replicas`.")
+    command: list[Text] = Field([], description="Replaces the image's entrypoint.")
+    args: list[Text] = Field([], description="Replaces the image's arguments.")
+    probes: Probes = Field(Probes(), description="Health checks. Default: TCP on the port.")
+    volumes: dict[Name, Annotated[VolumeSpec, short_form("path")]] = Field(
+        {}, description="Writable folders, by name. `/tmp` is always one."
+    )
     profile: Name | None = Field(None, description="A size from `policy.yaml`.")
     resources: Resources | None = Field(None, description="Requests and limits. Default: the profile's.")
     env: dict[VariableName, Text] = Field(
@@ -89,9 +85,9 @@ class Tunables(Spec):
 
 
 class InstanceSpec(Tunables):
-    """A component in one environment. `env` and `secrets` merge over the component's; other keys replace."""
+    """A component in one environment. `env`, `secrets` and `volumes` merge over the component's; other keys replace."""
 
-    refused_keys = not_supported("scale", "autonomy", "rollout")
+    refused_keys = not_supported("autonomy", "rollout")
 
     promote: Promote | None = Field(None, description="Overrides the environment's rule.")
 
@@ -120,7 +116,7 @@ class ComponentSpec(Tunables, _Identity):
     """A component that runs."""
 
     refused_keys = not_supported(
-        *("scale", "metrics", "external", "ports", "jobs", "migrate", "rollout", "imageFrom", "slos"),
+        *("metrics", "external", "jobs", "migrate", "rollout", "slos"),
         *("podSpec", "extraManifests", "sidecars", "initContainers", "configs"),
     )
 
@@ -129,19 +125,28 @@ class ComponentSpec(Tunables, _Identity):
         None, description="With no tag: versions are in pins. Default: `ghcr.io/<repo>`, in lower case."
     )
     port: Port = Field(DEFAULT_PORT, description="Exported as `PORT`. The Service listens on 80, and on this.")
-    command: list[Text] = Field([], description="Replaces the image's entrypoint.")
-    args: list[Text] = Field([], description="Replaces the image's arguments.")
-    probes: Probes = Field(Probes(), description="Health checks. Default: TCP on the port.")
+    image_from: Name | None = Field(None, description="Another component, whose image and pin this one shares.")
+    ports: dict[PortName, Annotated[PortSpec, short_form("port")]] = Field({}, description="More ports, by name.")
     user: UserId = Field(DEFAULT_USER, description="The UID, which is also the group and `fsGroup`.")
-    volumes: dict[Name, Annotated[MountPath, BeforeValidator(_scratch_only)]] = Field(
-        {}, description="Writable scratch folders, by name. `/tmp` is always one."
-    )
     secret_refs: list[ObjectName] = Field([], description="Existing Secrets, loaded whole as variables.")
     uses: list[Text] = Field([], description="The resources and libraries that it uses.")
     calls: list[Text] = Field([], description="Components of this system that it calls without a declared API.")
     instances: dict[EnvironmentName, InstanceSpec] | None = Field(
         None, description="The environments that it runs in. Default: the first."
     )
+
+    def in_instance(self, instance: InstanceSpec) -> "ComponentSpec":
+        """With the keys that the instance replaces. Its `replicas` also replace the component's `scale`."""
+        spec = self.overlaid(instance)
+        is_fixed = "replicas" in instance.model_fields_set and instance.scale is None
+        return spec.model_copy(update={"scale": None}) if is_fixed and spec.scale else spec
+
+    def volumes_in(self, instance: InstanceSpec) -> dict[str, VolumeSpec]:
+        overridden = {
+            name: self.volumes[name].overlaid(own) if name in self.volumes else own
+            for name, own in instance.volumes.items()
+        }
+        return self.volumes | overridden
 
     @property
     def listens_on(self) -> int | None:

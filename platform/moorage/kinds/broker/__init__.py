@@ -10,12 +10,13 @@ from moorage.core.network import Peer, network_policy
 from moorage.core.objects import Object, Password, SecretValue, secret
 from moorage.core.part import Footprint, Transition
 from moorage.kinds import stateful
-from moorage.kinds.base import Kind, Site
-from moorage.kinds.broker.config import ADMIN, ROUTE_PASSWORD_KEY
+from moorage.kinds.base import Kind, Queue, Site
+from moorage.kinds.broker.config import ACCOUNT, ADMIN, ROUTE_PASSWORD_KEY
 from moorage.kinds.broker.server import server_objects
 from moorage.kinds.broker.spec import (
     CLIENT_PORT,
     IMAGES,
+    MONITOR_PORT,
     ROUTE_PORT,
     BrokerArgs,
     BrokerSettings,
@@ -84,12 +85,29 @@ class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
             endpoint=None if args.remote else Peer(pods=selector, ports=(CLIENT_PORT,)),
         )
 
+    def queue(self, args: BrokerArgs, consumer: str, name: str, per_replica: int) -> Queue | None:
+        if args.remote:
+            return None
+        # The headless Service, since on a cluster KEDA asks each server by its name below this one.
+        endpoint = f"{names.service_host(args.headless_service, args.namespace)}:{MONITOR_PORT}"
+        metadata = {
+            "natsServerMonitoringEndpoint": endpoint,
+            "account": ACCOUNT,
+            "stream": args.stream(name),
+            "consumer": consumer,
+            "lagThreshold": str(per_replica),
+        }
+        return Queue(type="nats-jetstream", metadata=metadata, description=f"{per_replica} messages of {name}")
+
     def claims(self, args: BrokerArgs) -> Iterable[tuple[str, str]]:
         secrets = [args.user_secret(user.name) for user in args.users]
         if args.remote:
             return [claim for name in secrets for claim in external_secret_claims(name)]
         return [
-            *((kind, args.name) for kind in ("StatefulSet", "Service", "ConfigMap", "Account", "NetworkPolicy")),
+            *(
+                (kind, args.name)
+                for kind in ("StatefulSet", "Service", "ConfigMap", "Account", "NetworkPolicy", "PodDisruptionBudget")
+            ),
             ("Service", args.headless_service),
             *(("Secret", name) for name in (args.admin_secret, *secrets)),
             *(("Stream", args.stream(api)) for api in args.apis),
@@ -139,7 +157,13 @@ class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
         selector = self.selector(args)
         servers = [Peer(pods=selector, ports=(ROUTE_PORT,))] if args.replicas > 1 else []
         return network_policy(
-            args.name, selector, [*(peer.on(CLIENT_PORT) for peer in (*args.clients, operator)), *servers]
+            args.name,
+            selector,
+            [
+                *(peer.on(CLIENT_PORT) for peer in (*args.clients, operator)),
+                *servers,
+                *(watcher.on(MONITOR_PORT) for watcher in args.watchers),
+            ],
         )
 
 

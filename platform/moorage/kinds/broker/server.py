@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from moorage.core import names
 from moorage.core.models import Json
-from moorage.core.objects import Object, manifest, present, service
-from moorage.core.pods import hardened_container, hardened_pod
+from moorage.core.objects import Object, disruption_budget, manifest, present, service
+from moorage.core.pods import hardened_container, hardened_pod, spread
 from moorage.kinds import stateful
 from moorage.kinds.broker.config import DATA_DIR, PID_FILE, server_config, server_env
 from moorage.kinds.broker.spec import CLIENT_PORT, MONITOR_PORT, ROUTE_PORT, BrokerArgs
@@ -40,20 +40,16 @@ def server_objects(args: BrokerArgs, image: str, labels: Mapping[str, str], secr
         },
         "volumeClaimTemplates": [stateful.claim_template(labels, args.storage, args.storage_class)],
     }
+    budget = [disruption_budget(args.name, selector)] if args.replicas > 1 else []
     after = tuple(built.key for built in (*needed, *secrets))
     return [
         Object(manifest("apps/v1", "StatefulSet", args.name, spec=spec), protected=True, after=after),
         *needed,
+        *budget,
     ]
 
 
 def _pod(args: BrokerArgs, image: str, selector: Mapping[str, str]) -> Json:
-    spread = {
-        "maxSkew": 1,
-        "topologyKey": "kubernetes.io/hostname",
-        "whenUnsatisfiable": "ScheduleAnyway",
-        "labelSelector": {"matchLabels": dict(selector)},
-    }
     container = {
         "name": "nats",
         "image": image,
@@ -78,7 +74,7 @@ def _pod(args: BrokerArgs, image: str, selector: Mapping[str, str]) -> Json:
         "terminationGracePeriodSeconds": 60,
         "containers": [container],
         "volumes": [{"name": "config", "configMap": {"name": args.name}}, {"name": "pid", "emptyDir": {}}],
-        **present(topologySpreadConstraints=[spread] if args.replicas > 1 else None),
+        **present(topologySpreadConstraints=spread(selector) if args.replicas > 1 else None),
     }
 
 

@@ -11,7 +11,7 @@ from moorage.core.objects import Object, Password, manifest, secret, service
 from moorage.core.part import Footprint, Transition
 from moorage.core.pods import env_entry, hardened_container, hardened_pod
 from moorage.kinds import stateful
-from moorage.kinds.base import Kind
+from moorage.kinds.base import Kind, Queue
 from moorage.kinds.cache.spec import IMAGES, CacheArgs, CacheSettings
 from moorage.kinds.remote import external_secret, external_secret_claims
 
@@ -30,6 +30,7 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
     args = CacheArgs
     aliases = dict.fromkeys(("redis", "valkey"), "runs Valkey and speaks the Redis protocol")
     sizing_keys = frozenset({"memory", "maxmemory_policy", "persistence", "storage"})
+    holds_lists = True
     name_limit = stateful.NAME_LIMIT
 
     def default_image(self, args: CacheArgs) -> str:
@@ -50,7 +51,7 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
             self._server(args, credentials),
             credentials,
             service(args.name, selector, {"valkey": (PORT, PORT)}),
-            *network_policy(args.name, selector, [client.on(PORT) for client in args.clients]),
+            *network_policy(args.name, selector, [client.on(PORT) for client in (*args.clients, *args.watchers)]),
         ]
 
     def offer(self, args: CacheArgs, consumer: str) -> Binding:
@@ -61,6 +62,14 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
             variables=from_secret(names.app_secret(args.name), _VARIABLES),
             revision=args.revision,
             endpoint=None if args.remote else Peer(pods=selector, ports=(PORT,)),
+        )
+
+    def queue(self, args: CacheArgs, consumer: str, name: str, per_replica: int) -> Queue:
+        return Queue(
+            type="redis",
+            metadata={"listName": name, "listLength": str(per_replica)},
+            credentials=from_secret(names.app_secret(args.name), {key: key for key in ("host", "port", "password")}),
+            description=f"{per_replica} entries of {name}",
         )
 
     def claims(self, args: CacheArgs) -> Iterable[tuple[str, str]]:

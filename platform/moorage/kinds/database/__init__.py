@@ -62,7 +62,11 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
         if args.remote:
             return external_secret_claims(names.app_secret(args.name))
         return [
-            *((kind, args.name) for kind in ("Cluster", "NetworkPolicy", "ServiceAccount", "RoleBinding")),
+            *(
+                (kind, args.name)
+                for kind in ("Cluster", "NetworkPolicy", "ServiceAccount", "RoleBinding", "PodDisruptionBudget")
+            ),
+            ("PodDisruptionBudget", f"{args.name}-primary"),
             *(("Service", f"{args.name}-{end}") for end in ("rw", "ro", "r")),
             *(("Secret", f"{args.name}-{end}") for end in ("app", "ca", "server", "replication", "superuser")),
         ]

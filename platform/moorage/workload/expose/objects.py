@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from moorage.core import names
 from moorage.core.objects import Object, manifest, present, service
 from moorage.workload.args import WorkloadArgs
+from moorage.workload.ports import H2C
 
 SERVICE_PORT = 80
 
@@ -13,7 +14,10 @@ def workload_service(args: WorkloadArgs, selector: Mapping[str, str]) -> list[Ob
     if args.port is None:
         return []
     own = {"app": (args.port, args.port)} if args.port != SERVICE_PORT else {}
-    return [service(args.name, selector, {"http": (SERVICE_PORT, args.port), **own})]
+    built = service(args.name, selector, {"http": (SERVICE_PORT, args.port), **own})
+    ports = [port | present(appProtocol=H2C if args.grpc else None) for port in built.body["spec"]["ports"]]
+    built.body["spec"]["ports"] = [*ports, *(args.ports[name].service_port(name) for name in sorted(args.ports))]
+    return [built]
 
 
 def route_names(args: WorkloadArgs) -> dict[str, str]:

@@ -10,12 +10,14 @@ def service_account(args: WorkloadArgs) -> Object:
 
 
 def deployment(args: WorkloadArgs, selector: Mapping[str, str], template: Json, after: tuple[str, ...]) -> Object:
+    # No old pod stops before a new one is ready, so a bad version takes no capacity away.
+    rolling = {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 0, "maxSurge": "25%"}}
     spec = {
-        "replicas": args.replicas,
+        **({} if args.scale else {"replicas": args.replicas}),
         "revisionHistoryLimit": 3,
         "selector": {"matchLabels": dict(selector)},
-        # No old pod stops before a new one is ready, so a bad version takes no capacity away.
-        "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 0, "maxSurge": "25%"}},
+        # A new pod would wait for ever for a volume that the old one holds.
+        "strategy": rolling if all(mount.shared for mount in args.mounts.values()) else {"type": "Recreate"},
         "template": template,
     }
     return Object(manifest("apps/v1", "Deployment", args.name, spec=spec), after=after)

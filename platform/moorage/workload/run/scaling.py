@@ -1,0 +1,131 @@
+"""Autoscaling: a HorizontalPodAutoscaler for CPU and memory, and KEDA for queues."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from moorage.core.models import Args, Json, Spec
+from moorage.core.objects import Object, manifest, present
+from moorage.core.part import Transition
+from moorage.core.scalars import Name, Text, whole
+from moorage.kinds.base import Queue
+
+KEDA = "keda"
+_POLL_SECONDS = 15
+_COOLDOWN_SECONDS = 300
+
+Percent = Annotated[int, whole(1, 1000)]
+Backlog = Annotated[int, whole(1, 10**9)]
+Least = Annotated[int, whole(0, 20)]
+Most = Annotated[int, whole(1, 20)]
+
+
+class TriggerSpec(Spec):
+    """What decides the number of replicas: exactly one of `cpu`, `memory`, `consumes` and `cache`."""
+
+    cpu: Percent | None = Field(None, description="Average use, in percent of the request.")
+    memory: Percent | None = Field(None, description="Average use, in percent of the request.")
+    consumes: Name | None = Field(None, description="An events API that it consumes. Needs `lag`.")
+    lag: Backlog | None = Field(None, description="One replica for this many pending messages.")
+    cache: Name | None = Field(None, description="A cache that it uses. Needs `list` and `length`.")
+    list: Text | None = Field(None, description="The list's key.")
+    length: Backlog | None = Field(None, description="One replica for this many entries.")
+
+    @model_validator(mode="after")
+    def _is_one_trigger(self) -> Self:
+        forms = [{"cpu"}, {"memory"}, {"consumes", "lag"}, {"cache", "list", "length"}]
+        if self.model_fields_set not in forms:
+            raise ValueError(
+                "this is not exactly one trigger; write {cpu: 70}, {memory: 80}, {consumes: API, lag: 10} "
+                "or {cache: NAME, list: KEY, length: 10}"
+            )
+        return self
+
+
+class ScaleSpec(Spec):
+    """Lets an autoscaler choose the replicas. An instance's replaces the component's whole."""
+
+    min: Least = Field(1, description="0 only with a queue, for a component that serves no requests.")
+    max: Most = Field(description="Up to 20.")
+    on: TriggerSpec = Field(description="The trigger.")
+
+    @model_validator(mode="after")
+    def _bounds_make_sense(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"min {self.min} is above max {self.max}; lower it, or raise max")
+        if self.min == 0 and (self.on.cpu or self.on.memory):
+            raise ValueError("with no pod there is no use to measure, so it would stay at zero; set min to 1 or more")
+        return self
+
+
+class Scale(Args):
+    min: Least = 1
+    max: Most
+    on: Literal["cpu", "memory"] | Queue
+    # Percent of the request. A queue carries its own.
+    percent: Percent = 70
+
+    @property
+    def by_keda(self) -> bool:
+        return isinstance(self.on, Queue)
+
+    def facts(self) -> Json:
+        trigger = self.on.description if isinstance(self.on, Queue) else f"{self.on} {self.percent}%"
+        return {"min": self.min, "max": self.max, "trigger": trigger, "scaler": KEDA if self.by_keda else "hpa"}
+
+
+def autoscalers(name: str, scale: Scale, deployment: Object) -> list[Object]:
+    """After the Deployment, which KEDA's webhook looks for."""
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
+    if not isinstance(scale.on, Queue):
+        use = {"name": scale.on, "target": {"type": "Utilization", "averageUtilization": scale.percent}}
+        spec = {
+            "scaleTargetRef": target,
+            "minReplicas": scale.min,
+            "maxReplicas": scale.max,
+            "metrics": [{"type": "Resource", "resource": use}],
+        }
+        return [Object(manifest("autoscaling/v2", "HorizontalPodAutoscaler", name, spec=spec), after=(deployment.key,))]
+    queue = scale.on
+    parameters = [{"parameter": one.name, "name": one.secret, "key": one.key} for one in queue.credentials]
+    logins = (
+        [Object(manifest("keda.sh/v1alpha1", "TriggerAuthentication", name, spec={"secretTargetRef": parameters}))]
+        if parameters
+        else []
+    )
+    trigger = present(type=queue.type, metadata=queue.metadata, authenticationRef={"name": name} if logins else None)
+    spec = {
+        "scaleTargetRef": target,
+        "minReplicaCount": scale.min,
+        "maxReplicaCount": scale.max,
+        "pollingInterval": _POLL_SECONDS,
+        "cooldownPeriod": _COOLDOWN_SECONDS,
+        "triggers": [trigger],
+    }
+    after = tuple(needed.key for needed in (deployment, *logins))
+    return [
+        Object(manifest("keda.sh/v1alpha1", "ScaledObject", name, spec=spec), after=after, ready_when="Ready"),
+        *logins,
+    ]
+
+
+def keda_hpa_name(name: str) -> str:
+    return f"keda-hpa-{name}"
+
+
+def scale_transition(old: Json, scale: Scale | None, replicas: int) -> Iterable[Transition]:
+    """The old autoscaler is deleted last, so it has its say until the end of the run."""
+    if scale is None and (old["min"] == 0 or replicas < old["min"]):
+        least = max(replicas, 1)
+        yield Transition(
+            "replicas",
+            f"leaving autoscaling ({old['min']} to {old['max']}) for {replicas} could drop pods that it needs, "
+            f"or leave it at zero; first deploy a scale with min: {least}"
+            + (f", or set replicas: {old['min']} or more" if old["min"] else ""),
+        )
+    elif scale and scale.by_keda and old["scaler"] != KEDA:
+        yield Transition(
+            "scale",
+            "KEDA refuses a Deployment that still has an autoscaler; first deploy fixed replicas, then the new trigger",
+        )
