@@ -124,6 +124,7 @@ def test_a_failed_dry_run_or_apply_stops_no_other_system_and_keeps_its_own_remov
     assert "its change failed: Deployment api" in ran.out and "FAILED: wet: Deployment renamed" in ran.err
     assert (greeting_of(live, "fine"), live.get("fine", "deployment", "old")) == ("two", None)
     assert (greeting_of(live, "dry"), greeting_of(live, "wet")) == ("one", "one")
+    assert live.get("wet", "service", "api")
 
 
 def test_up_asks_first_and_system_narrows_it(live):
