@@ -1,7 +1,7 @@
 import pytest
 
 from moorage.edit.promote import Promotion, was_overruled
-from support.fleets import dump, service, system, with_resource
+from support.fleets import OPERATORS, cluster, dump, service, system, with_resource
 
 DIGEST = "sha256:" + "1" * 64
 IN_PLACE = """\
@@ -75,15 +75,20 @@ def test_edits_of_an_entry_in_place_keep_every_comment(repository):
         ("add resource shop/hot --type redis", "write cache"),
         ("add resource shop/hot --type cache --used-by apii", "did you mean 'api'?"),
         ("remove component shop/api", "web still calls api"),
+        ("remove component shop/web", "jobs still runs the image of web"),
+        ("remove resource shop/queue", "jobs still scales on a list in queue"),
         ("remove resource shop/db", "first deploy `deletions:"),
     ],
 )
 def test_an_edit_that_would_be_refused_changes_nothing(repository, command, message):
+    scale = {"max": 2, "on": {"cache": "queue", "list": "jobs", "length": 1}}
+    jobs = {"type": "worker", "imageFrom": "web", "uses": ["queue"], "scale": scale}
     repository.declare(
         system(
-            components={"api": service(uses=["db"]), "web": service(calls=["api"])},
-            resources={"db": {"type": "database"}},
-        )
+            components={"api": service(uses=["db"]), "web": service(calls=["api"]), "jobs": jobs},
+            resources={"db": {"type": "database"}, "queue": {"type": "cache"}},
+        ),
+        clusters={"dev": cluster(operators=OPERATORS | {"keda": "provided"})},
     )
     before = repository.snapshot()
     assert message in repository.moorage(*command.split(), code=1).err

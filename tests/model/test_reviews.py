@@ -246,3 +246,22 @@ def test_a_short_lived_environment_needs_no_authorisation_only_from_birth():
     for deployed in (made_later, kept_after_all, accepted(other, shop(expires=SOON), after=kept_after_all)):
         assert judged(other, after=deployed).held == {"shop"}
     assert judged(system(environments={"prod": {"expires": SOON}})).held == {"shop"}
+
+
+@pytest.mark.parametrize(("own", "environments"), [("manual", "after-dev-smoke"), ("after-dev-smoke", "manual")])
+def test_a_shared_image_has_its_holders_promotion_rule(own, environments):
+    def shop(args):
+        api = service(instances={"dev": {}, "staging": {"promote": own}})
+        jobs = {"type": "worker", "imageFrom": "api", "instances": {"staging": {"args": args}}}
+        stages = {"dev": {"url": "https://shop.example.com"}, "staging": {"promote": environments}, "prod": {}}
+        return system(components={"api": api, "jobs": jobs}, environments=stages)
+
+    review = reviewed([shop(["old"])], [shop(["new"])])
+    assert "component jobs" in as_text(review, details=False)
+    assert review.needs_approval is (own == "manual")
+
+
+def test_a_restart_that_stops_the_only_pod_says_so():
+    kept = system(components={"api": service(volumes={"files": {"path": "/data", "size": "2Gi"}})})
+    text = as_text(reviewed([system()], [kept]), details=False)
+    assert "restarts, with an outage" in text and "storage +2Gi" in text

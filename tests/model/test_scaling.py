@@ -88,8 +88,9 @@ def test_a_queue_trigger_needs_keda():
 @pytest.mark.parametrize(
     ("old", "refused", "between", "message"),
     [
-        ({"scale": ON_CPU}, {"replicas": 1}, {"scale": ON_CPU | {"min": 1}}, "first deploy a scale with min: 1"),
-        ({"scale": ON_LIST}, {"replicas": 2}, {"scale": ON_LIST | {"min": 2}}, "first deploy a scale with min: 2"),
+        ({"scale": ON_CPU}, {"replicas": 0}, {"replicas": 2}, "first deploy replicas: 2"),
+        ({"scale": ON_CPU}, {"replicas": 9}, {"replicas": 5}, "first deploy replicas: 5"),
+        ({"scale": ON_LIST}, {"replicas": 2}, {"scale": ON_LIST | {"min": 1}}, "first deploy the scale with min: 1"),
         ({"scale": ON_CPU}, {"scale": ON_LIST}, {"replicas": 3}, "first deploy fixed replicas"),
     ],
 )
@@ -103,3 +104,9 @@ def test_the_quota_counts_the_most_that_may_run():
     policy = {"tiers": {"dev": {"quota": {"pods": 12}}}}
     accepted(shop(scale=ON_CPU), policy=policy)
     assert "pods" in refusal(shop(scale=ON_CPU | {"max": 20}), policy=policy)
+
+
+def test_the_ceiling_holds_for_max():
+    policy = {"tiers": {"dev": {"ceilings": {"replicas": 5}}}}
+    accepted(shop(scale=ON_CPU), policy=policy)
+    assert "mail.scale: replicas 6 is above" in refusal(shop(scale=ON_CPU | {"max": 6}), policy=policy)

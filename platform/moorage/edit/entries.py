@@ -54,6 +54,8 @@ class Editor:
             if other != name and (name in one.calls or set(component.provides) & set(one.consumes))
         ]:
             raise MoorageError(f"{', '.join(users)} still calls {name} or consumes its APIs; change that first")
+        if sharing := [other for other, one in entry.components.items() if one.image_from == name]:
+            raise MoorageError(f"{', '.join(sharing)} still runs the image of {name}; change that first")
         self._unuse(entry, name)
         for api in component.provides:
             self._remove(entry, ("apis", api))
@@ -72,6 +74,10 @@ class Editor:
             raise MoorageError(
                 f"the broker {name} carries {', '.join(carried)}; remove those APIs first, or give them another"
             )
+        for other, component in entry.components.items():
+            levels = (component, *entry.instances(component).values())
+            if any(level.scale and level.scale.on.cache == name for level in levels):
+                raise MoorageError(f"{other} still scales on a list in {name}; change that first")
         self._unuse(entry, name)
         self._remove(entry, ("resources", name))
 

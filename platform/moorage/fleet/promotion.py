@@ -11,7 +11,8 @@ def promotion_rule(entry: Entry, environment: str, component: str | None = None)
     """None where versions are pinned, not promoted: in the first environment, and in a short-lived one."""
     if environment not in entry.stages[1:]:
         return None
-    instance = entry.instances(entry.components[component]).get(environment) if component in entry.components else None
+    holder = entry.components[entry.pin_holder(component)] if component in entry.components else None
+    instance = entry.instances(holder).get(environment) if holder else None
     return (instance and instance.promote) or entry.spec.environments[environment].promote or MANUAL
 
 

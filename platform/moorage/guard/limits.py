@@ -6,6 +6,7 @@ from moorage.config.policy import POLICY_FILE, Ceilings, TierSpec
 from moorage.core import quantity
 from moorage.core.part import Footprint
 from moorage.fleet.plan import EnvironmentPlan, Origin
+from moorage.workload.args import WorkloadArgs
 from moorage.workload.part import WORKLOAD
 
 _ASK = f"lower it, or ask the platform team to raise it in {POLICY_FILE}"
@@ -13,9 +14,10 @@ _ASK = f"lower it, or ask the platform team to raise it in {POLICY_FILE}"
 
 def check_limits(environment: EnvironmentPlan, tier: str, limits: TierSpec) -> None:
     footprints = {part.id: part.type.footprint(part.args) for part in environment.declared}
+    scaled = {part.id for part in environment.declared if isinstance(part.args, WorkloadArgs) and part.args.scale}
     for part_id, footprint in footprints.items():
         if footprint:
-            _check_ceilings(footprint, tier, limits.ceilings, environment.origins[part_id])
+            _check_ceilings(footprint, tier, limits.ceilings, environment.origins[part_id], part_id in scaled)
         if footprint and footprint.image:
             _check_requests(footprint, limits, environment.origins[part_id])
     running = [footprint for footprint in footprints.values() if footprint]
@@ -47,10 +49,10 @@ def each(footprint: Footprint, key: str) -> Decimal:
     return quantity.amount((footprint.storage if key == "storage" else footprint.resources.requested(key)) or "0")
 
 
-def _check_ceilings(footprint: Footprint, tier: str, ceilings: Ceilings, origin: Origin) -> None:
+def _check_ceilings(footprint: Footprint, tier: str, ceilings: Ceilings, origin: Origin, is_scaled: bool) -> None:
     resources = footprint.resources
     asked = {
-        "replicas": ("replicas", str(footprint.replicas)),
+        "replicas": ("scale" if is_scaled else "replicas", str(footprint.replicas)),
         "cpu": ("resources", resources.limits.cpu or resources.requests.cpu),
         "memory": ("resources", resources.limits.memory or resources.requests.memory),
         "storage": ("storage" if footprint.image else "size", footprint.storage),

@@ -55,7 +55,8 @@ def in_words(changes: list[Change]) -> str:
             if change.operation == "replace":
                 phrases.append("is replaced")
             elif dig(change.old, "spec", "template") != dig(change.new, "spec", "template"):
-                phrases.append("restarts")
+                stops_first = dig(change.new, "spec", "strategy", "type") == "Recreate"
+                phrases.append("restarts, with an outage" if stops_first else "restarts")
     return "; ".join(dict.fromkeys(phrases)) or ", ".join(sorted({change.kind for change in changes})) + " changed"
 
 

@@ -93,10 +93,11 @@ class VolumeType(PartType[VolumeArgs]):
         new = self.facts(args)
         for key in ("storageClass", "accessModes"):
             if old[key] != new[key]:
+                way_back = "put it back" + (" here or in the cluster's config" if key == "storageClass" else "")
                 yield Transition(
                     key,
                     f"a volume's {key} cannot change from {old[key] or 'the default'} to {new[key] or 'the default'}; "
-                    "keep it, or add a volume under another name and copy the data",
+                    f"{way_back}, or add a volume under another name and copy the data",
                 )
 
 

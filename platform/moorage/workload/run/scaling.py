@@ -115,14 +115,13 @@ def keda_hpa_name(name: str) -> str:
 
 
 def scale_transition(old: Json, scale: Scale | None, replicas: int) -> Iterable[Transition]:
-    """The old autoscaler is deleted last, so it has its say until the end of the run."""
-    if scale is None and (old["min"] == 0 or replicas < old["min"]):
-        least = max(replicas, 1)
+    nearest = min(max(replicas, old["min"]), old["max"])
+    if scale is None and (old["min"] == 0 or nearest != replicas):
+        step = f"replicas: {nearest}" if old["min"] else "the scale with min: 1"
         yield Transition(
             "replicas",
-            f"leaving autoscaling ({old['min']} to {old['max']}) for {replicas} could drop pods that it needs, "
-            f"or leave it at zero; first deploy a scale with min: {least}"
-            + (f", or set replicas: {old['min']} or more" if old["min"] else ""),
+            f"the autoscaler ({old['min']} to {old['max']}) is deleted last, and could overrule replicas: {replicas} "
+            f"before that; first deploy {step}",
         )
     elif scale and scale.by_keda and old["scaler"] != KEDA:
         yield Transition(
