@@ -9,10 +9,12 @@ from moorage.kinds.database import DatabaseArgs
 from moorage.kinds.remote import Remote
 from moorage.tenancy.environment import EnvironmentArgs
 from moorage.workload.args import WorkloadArgs
+from moorage.workload.configs import ConfigSpec
 from moorage.workload.expose.spec import Gateway, Route
 from moorage.workload.ports import PortSpec
 from moorage.workload.probes import Probes
 from moorage.workload.run.scaling import Scale
+from moorage.workload.run.tasks import JobSpec, MigrateSpec
 from moorage.workload.secrets import SecretArgs
 from moorage.workload.volumes import VolumeArgs
 from moorage_components.environment import Environment
@@ -26,11 +28,14 @@ __all__ = [
     "BrokerUser",
     "Cache",
     "CacheArgs",
+    "ConfigSpec",
     "Database",
     "DatabaseArgs",
     "Environment",
     "EnvironmentArgs",
     "Gateway",
+    "JobSpec",
+    "MigrateSpec",
     "Peer",
     "PortSpec",
     "Probes",

@@ -65,7 +65,7 @@ def _object(
     if built.secret_values:
         data = {key: _encoded(value, passwords) for key, value in built.secret_values.items()}
         inputs["data"] = pulumi.Output.secret(data)
-    timeout = f"{wait}s" if wait else None
+    timeout = f"{built.wait_seconds or wait}s" if wait else None
     options = pulumi.ResourceOptions(
         parent=parent,
         depends_on=needed,

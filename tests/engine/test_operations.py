@@ -160,7 +160,11 @@ def test_the_generated_roles_are_enough_and_owners_stay_in_their_namespace(live,
     components = {
         "api": service(uses=["db"], provides=["e"], expose=True),
         "old": service(secrets=[{"name": "s", "remote": {"keys": ["A"]}}], scale={"max": 2, "on": {"cpu": 70}}),
-        "files": service(volumes={"kept": {"path": "/data", "size": "1Gi"}}),
+        "files": service(
+            migrate={"command": ["migrate"]},
+            jobs={"a": {"command": ["a"], "schedule": "@yearly"}},
+            volumes={"kept": {"path": "/data", "size": "1Gi"}},
+        ),
     }
     shop = live.system(
         "shop",

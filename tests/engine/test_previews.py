@@ -83,6 +83,14 @@ def scale_and_add_a_volume(live, entries, keys):
     entries["shop"]["components"]["api"] |= {"volumes": {"files": {"path": "/data", "size": "1Gi"}}, "ports": {"a": 81}}
 
 
+def add_jobs_and_configs(live, entries, keys):
+    entries["shop"]["components"]["api"] |= {
+        "migrate": {"command": ["migrate"]},
+        "jobs": {"report": {"command": ["report"], "schedule": "@daily"}},
+        "configs": {"app": {"path": "/etc/app", "variables": True, "data": {"MODE": "1.10"}}},
+    }
+
+
 def refuse_one_and_change_another(live, entries, keys):
     del entries["shop"]["components"]["api"]["secrets"]
     entries["web"]["components"]["api"]["replicas"] = 2
@@ -97,6 +105,7 @@ def refuse_one_and_change_another(live, entries, keys):
         add_and_remove_systems,
         edit_policy_and_cluster,
         scale_and_add_a_volume,
+        add_jobs_and_configs,
         refuse_one_and_change_another,
     ],
 )

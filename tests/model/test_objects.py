@@ -57,7 +57,7 @@ def test_selectors_never_change():
         if kind in ("Deployment", "StatefulSet")
     }
     assert selectors == {
-        "api": {"matchLabels": {"moorage.dev/component": "api"}},
+        "api": {"matchLabels": {"moorage.dev/component": "api", "moorage.dev/role": "main"}},
         "shop-b": {"matchLabels": {"moorage.dev/resource": "b"}},
         "shop-c": {"matchLabels": {"moorage.dev/resource": "c"}},
     }

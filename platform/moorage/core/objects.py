@@ -10,7 +10,7 @@ from moorage.core.models import Json
 
 PASSWORD_LENGTH = 32
 
-_AWAITED = frozenset({"Deployment", "StatefulSet"})
+_AWAITED = frozenset({"Deployment", "StatefulSet", "Job"})
 # The provider would wait for these too, but what they wait on is a workload's pods, or nothing.
 _NEVER_AWAITED = frozenset({"Service", "ServiceAccount", "ResourceQuota", "PersistentVolumeClaim"})
 
@@ -49,6 +49,8 @@ class Object:
     secret_values: Mapping[str, SecretValue] = field(default_factory=dict)
     # The status condition that means ready, for kinds that the provider does not know.
     ready_when: str | None = None
+    # In place of the cluster's, unless that is not to wait.
+    wait_seconds: int | None = None
 
     @property
     def kind(self) -> str:
@@ -109,6 +111,9 @@ def as_applied(built: Object, wait_seconds: int) -> Json:
         note["pulumi.com/skipAwait"] = "true"
     elif built.ready_when and wait_seconds:
         note["pulumi.com/waitFor"] = f"condition={built.ready_when}"
+    elif built.kind == "Job":
+        # Otherwise the next run would wait for the failed Job again, not retry it.
+        note["pulumi.com/replaceUnready"] = "true"
     if built.kind == "Deployment":
         # A `kubectl scale` during an incident must not block the team's next release.
         note["pulumi.com/patchForce"] = "true"

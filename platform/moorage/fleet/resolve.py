@@ -65,7 +65,9 @@ def _environment(scope: Scope, secrets: dict[str, Declared], offers: Offers) -> 
     _check_expiry(scope)
     backing = [*volume_parts(scope), *resource_parts(scope), *secret_parts(scope, secrets)]
     by_name = {part.id.name: part for part, _ in backing}
-    workloads = [workload_part(scope, name, by_name, offers) for name in scope.running]
+    # One that shares an image comes after its holder, whose migration it may wait for.
+    in_order = sorted(scope.running, key=lambda name: scope.running[name].image_from is not None)
+    workloads = [workload_part(scope, name, by_name, offers) for name in in_order]
     pinned = set(filter(scope.pin, scope.running))
     parts = (*by_name.values(), *(part for part, _ in workloads if part.id.name in pinned))
     frame = Part(scope.part_id(ENVIRONMENT.name, ""), ENVIRONMENT, _frame_args(scope, parts))

@@ -10,6 +10,7 @@ from moorage.core.models import Resources
 from moorage.core.network import Peer, component_peer, system_peer
 from moorage.core.part import Part
 from moorage.core.problems import remedy, shown
+from moorage.fleet.configs import check_configs
 from moorage.fleet.offers import Offers, consume
 from moorage.fleet.plan import Origin
 from moorage.fleet.scaling import resolve_scale
@@ -58,6 +59,9 @@ def workload_part(scope: Scope, name: str, backing: Mapping[str, Part], offers: 
             for key, claim in claims.items()
             if claim and isinstance(claim.args, VolumeArgs) and (path := volumes[key].path)
         },
+        configs=component.configs_in(instance),
+        jobs=spec.jobs,
+        migrate=spec.migrate,
         env=component.env | instance.env,
         bindings=(*(part.type.offer(part.args, name) for part in used), *filter(None, addresses)),
         secret_refs=tuple(spec.secret_refs),
@@ -75,12 +79,14 @@ def workload_part(scope: Scope, name: str, backing: Mapping[str, Part], offers: 
     for index, secret in enumerate(spec.secret_refs):
         if secret in args.image_pull_secrets:
             where.at("secretRefs", index).error(f"{shown(secret)} is the platform's pull secret; remove it")
-    return Part(
-        scope.part_id(WORKLOAD.name, name),
-        WORKLOAD,
-        args,
-        tuple(part.id for part in (*used, *filter(None, claims.values()))),
-    ), origin
+    there = where.at("instances", scope.environment)
+    if scope.entry.is_whole:
+        check_configs(args, lambda key: (there if key in instance.configs else where).at("configs", key))
+    after = [part.id for part in (*used, *filter(None, claims.values()))]
+    holder = scope.entry.pin_holder(name)
+    if holder != name and holder in scope.instances and scope.instances[holder].migrate:
+        after.append(scope.part_id(WORKLOAD.name, holder))
+    return Part(scope.part_id(WORKLOAD.name, name), WORKLOAD, args, tuple(after)), origin
 
 
 class _Call(NamedTuple):

@@ -10,6 +10,7 @@ from moorage.registry.storage import check_volumes
 from moorage.source.document import Where
 from moorage.workload.expose.objects import SERVICE_PORT
 from moorage.workload.ports import MAIN_PORT_NAMES
+from moorage.workload.run.jobs import CRON_JOB_NAME_LIMIT, MIGRATING_NAME_LIMIT, cron_job_name
 from moorage.workload.spec import MANUAL, ComponentSpec, Tunables
 
 
@@ -68,11 +69,27 @@ def _check_component(entry: Entry, name: str, component: ComponentSpec, where: W
     for level, place in levels:
         if level.scale and "replicas" in level.model_fields_set:
             place.at("scale").error("replicas is a fixed number, and scale lets an autoscaler choose; keep one")
+        _check_tasks(name, component, level, place)
         if level.egress == "open" and level.allow_egress_to:
             place.at("allowEgressTo").error("this has no effect while egress is open; remove one of the two")
     if component.listens_on is None:
         _check_worker(component, levels, where)
     _check_ports(component, where.at("ports"))
+
+
+def _check_tasks(name: str, component: ComponentSpec, level: Tunables, where: Where) -> None:
+    for job in level.jobs:
+        if len(full := cron_job_name(name, job)) > CRON_JOB_NAME_LIMIT:
+            where.at("jobs", job).error(
+                f"its CronJob {shown(full)} would have more than {CRON_JOB_NAME_LIMIT} characters; shorten the name",
+                on_key=True,
+            )
+    if level.migrate and component.image_from:
+        where.at("migrate").error(f"a migration belongs to a version; move it to {shown(component.image_from)}")
+    elif level.migrate and len(name) > MIGRATING_NAME_LIMIT:
+        where.at("migrate").error(
+            f"its Job is named after the component; shorten that name to {MIGRATING_NAME_LIMIT} characters"
+        )
 
 
 def _check_worker(component: ComponentSpec, levels: list[tuple[Tunables, Where]], where: Where) -> None:

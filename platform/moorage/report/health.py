@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from moorage.core import names
 from moorage.core.models import Json
 from moorage.core.objects import Object, autoscaler_fields
 from moorage.core.part import Part
@@ -45,7 +46,9 @@ def part_status(part: Part, live: Mapping[tuple[str, str], Json | None], pods: l
     pods = [
         pod
         for pod in pods
-        if not pod["metadata"].get("deletionTimestamp") and dig(pod, "status", "phase") != "Succeeded"
+        if not pod["metadata"].get("deletionTimestamp")
+        and dig(pod, "status", "phase") != "Succeeded"
+        and dig(pod, "metadata", "labels", names.ROLE) != names.JOB_ROLE
     ]
     worst = max([*_pod_faults(pods), *healths], key=lambda health: _WORST_LAST.index(health.state))
     status = PartStatus(*part.id, health=worst.state, reason=worst.reason)
@@ -75,6 +78,8 @@ def _object_health(built: Object, live: Mapping[tuple[str, str], Json | None]) -
         phase = dig(body, "status", "phase")
         states: dict[str, State] = {"Bound": "healthy", "Pending": "progressing", "Lost": "failing"}
         return Health(states.get(phase, "unknown"), "" if phase == "Bound" else f"{built.key} is {phase}")
+    if built.kind in ("Job", "CronJob"):
+        return _job_health(built, body)
     if built.kind == "HorizontalPodAutoscaler":
         return _reported(built, body, _condition(body, "ScalingActive"))
     if built.kind == "HTTPRoute":
@@ -87,6 +92,19 @@ def _object_health(built: Object, live: Mapping[tuple[str, str], Json | None]) -
             Health("healthy"),
         )
     return _reported(built, body, _condition(body, built.ready_when)) if built.ready_when else Health("healthy")
+
+
+def _job_health(built: Object, body: Json) -> Health:
+    status = body.get("status", {})
+    if built.kind == "CronJob":
+        has_failed = not status.get("active") and status.get("lastScheduleTime", "") > status.get(
+            "lastSuccessfulTime", ""
+        )
+        return Health("failing", f"the last run of {built.key} did not succeed") if has_failed else Health("healthy")
+    if (failed := _condition(body, "Failed")).get("status") == "True":
+        return Health("failing", f"{built.key}: {failed.get('message') or failed.get('reason')}")
+    is_complete = _condition(body, "Complete").get("status") == "True"
+    return Health("healthy") if is_complete else Health("progressing", f"{built.key} has not finished")
 
 
 def _reported(built: Object, body: Json, condition: Json) -> Health:

@@ -28,6 +28,7 @@ _TOPICS = {
     "ExternalSecret": "store entry",
     "ConfigMap": "config",
     "PodDisruptionBudget": "disruption budget",
+    "CronJob": "jobs",
     "Stream": "streams",
     "Consumer": "consumers",
 }
@@ -40,16 +41,20 @@ def in_words(changes: list[Change]) -> str:
     old = next((change.old for change in changes if _is_main(change.old)), {})
     new = next((change.new for change in changes if _is_main(change.new)), {})
     operations = {change.operation for change in changes}
+    migrates = [
+        "runs its migration" for change in changes if change.kind == "Job" and change.operation in ("create", "replace")
+    ]
     if operations == {"create"} and (new or not changes[0].part.system):
         facts = [
             f"{name} {value}" for name, value in _facts(new).items() if value and not isinstance(value, dict | list)
         ]
-        details = ["external"] if record_of(new).get("external") else facts
+        details = ["external"] if record_of(new).get("external") else [*facts, *migrates]
         return "new" + (f" ({', '.join(details)})" if details else "")
     if operations == {"delete"} and (old or not changes[0].part.system):
         return "deleted, with its data" if record_of(old).get("data") else "removed"
     phrases = list(_main_phrases(old, new)) if old and new else []
     phrases += [_TOPICS[change.kind] + " changed" for change in changes if _is_own_topic(change)]
+    phrases += migrates
     for change in changes:
         if change.kind in _RUNS_PODS and change.old and change.new:
             if change.operation == "replace":

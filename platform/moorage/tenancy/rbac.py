@@ -18,6 +18,7 @@ _PARTS: Resources = {
     "": ("configmaps", "persistentvolumeclaims", "resourcequotas", "serviceaccounts", "services"),
     "apps": ("deployments", "statefulsets"),
     "autoscaling": ("horizontalpodautoscalers",),
+    "batch": ("cronjobs", "jobs"),
     "policy": ("poddisruptionbudgets",),
     "networking.k8s.io": ("networkpolicies",),
 }

@@ -8,10 +8,12 @@ from moorage.core.models import Resources
 from moorage.core.network import Peer
 from moorage.core.part import PartArgs
 from moorage.core.scalars import Port, Replicas, VariableName
+from moorage.workload.configs import ConfigSpec
 from moorage.workload.expose.spec import Gateway, Route
 from moorage.workload.ports import PortName, PortSpec
 from moorage.workload.probes import Probes
 from moorage.workload.run.scaling import Scale
+from moorage.workload.run.tasks import JobSpec, MigrateSpec
 from moorage.workload.spec import DEFAULT_PORT, DEFAULT_USER, UserId
 from moorage.workload.volumes import Mount, MountPath
 
@@ -35,6 +37,9 @@ class WorkloadArgs(PartArgs):
     # Scratch folders, and mounted claims, by name.
     volumes: dict[str, MountPath] = {}
     mounts: dict[str, Mount] = {}
+    configs: dict[str, ConfigSpec] = {}
+    jobs: dict[str, JobSpec] = {}
+    migrate: MigrateSpec | None = None
     env: dict[VariableName, str] = {}
     bindings: tuple[Binding, ...] = ()
     secret_refs: tuple[str, ...] = ()

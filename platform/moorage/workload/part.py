@@ -10,10 +10,12 @@ from moorage.core.network import Peer, network_policy
 from moorage.core.objects import Object, autoscaler_fields, disruption_budget
 from moorage.core.part import Footprint, PartType, Requests, Transition
 from moorage.workload.args import WorkloadArgs
+from moorage.workload.configs import config_maps
 from moorage.workload.expose.objects import SERVICE_PORT, http_routes, route_names, workload_service
 from moorage.workload.pod import pod_template
 from moorage.workload.ports import PortSpec
 from moorage.workload.run.deployment import deployment, service_account
+from moorage.workload.run.jobs import cron_job_name, cron_jobs, migration
 from moorage.workload.run.scaling import KEDA, autoscalers, keda_hpa_name, scale_transition
 
 
@@ -22,13 +24,15 @@ class WorkloadType(PartType[WorkloadArgs]):
     label = names.COMPONENT
 
     def build(self, args: WorkloadArgs) -> list[Object]:
-        selector = self.selector(args)
-        needed = [service_account(args), *_network(args, selector)]
-        template = pod_template(args, self.labels(args))
-        main = deployment(args, selector, template, after=tuple(built.key for built in needed))
+        labels, selector = self.labels(args), {**self.selector(args), names.ROLE: names.MAIN_ROLE}
+        needed = [service_account(args), *_network(args, self.selector(args)), *config_maps(args.name, args.configs)]
+        needed += migration(args, labels, after=tuple(built.key for built in needed))
+        after = tuple(built.key for built in needed)
+        main = deployment(args, selector, pod_template(args, labels), after)
         return [
             main,
             *needed,
+            *cron_jobs(args, labels, after),
             *workload_service(args, selector),
             *http_routes(args),
             *(autoscalers(args.name, args.scale, main) if args.scale else ()),
@@ -44,6 +48,9 @@ class WorkloadType(PartType[WorkloadArgs]):
             *(["Service"] if args.port else []),
         ]
         claims = [*((kind, args.name) for kind in kinds), *(("HTTPRoute", name) for name in route_names(args).values())]
+        claims += [("CronJob", cron_job_name(args.name, job)) for job in args.jobs]
+        others = (*config_maps(args.name, args.configs), *migration(args, self.labels(args), ()))
+        claims += [(built.kind, built.name) for built in others]
         if args.scale and args.scale.by_keda:
             claims += [("ScaledObject", args.name), ("TriggerAuthentication", args.name)]
         if args.scale:

@@ -21,10 +21,12 @@ from moorage.core.scalars import (
     matching,
     whole,
 )
+from moorage.workload.configs import ConfigSpec
 from moorage.workload.expose.spec import Expose
 from moorage.workload.ports import PortName, PortSpec
 from moorage.workload.probes import Probes
 from moorage.workload.run.scaling import ScaleSpec
+from moorage.workload.run.tasks import JobSpec, MigrateSpec
 from moorage.workload.secrets import SecretSpec
 from moorage.workload.volumes import VolumeSpec
 
@@ -72,6 +74,9 @@ class Tunables(Spec):
     volumes: dict[Name, Annotated[VolumeSpec, short_form("path")]] = Field(
         {}, description="Writable folders, by name. `/tmp` is always one."
     )
+    configs: dict[Name, ConfigSpec] = Field({}, description="Files and variables, by name.")
+    jobs: dict[Name, JobSpec] = Field({}, description="Scheduled commands, by name.")
+    migrate: MigrateSpec | None = Field(None, description="Runs before each version starts.")
     profile: Name | None = Field(None, description="A size from `policy.yaml`.")
     resources: Resources | None = Field(None, description="Requests and limits. Default: the profile's.")
     env: dict[VariableName, Text] = Field(
@@ -85,7 +90,7 @@ class Tunables(Spec):
 
 
 class InstanceSpec(Tunables):
-    """A component in one environment. `env`, `secrets` and `volumes` merge over the component's; other keys replace."""
+    """A component in one environment. `env`, `secrets`, `volumes` and `configs` merge; other keys replace."""
 
     refused_keys = not_supported("autonomy", "rollout")
 
@@ -116,8 +121,8 @@ class ComponentSpec(Tunables, _Identity):
     """A component that runs."""
 
     refused_keys = not_supported(
-        *("metrics", "external", "jobs", "migrate", "rollout", "slos"),
-        *("podSpec", "extraManifests", "sidecars", "initContainers", "configs"),
+        *("metrics", "external", "rollout", "slos"),
+        *("podSpec", "extraManifests", "sidecars", "initContainers"),
     )
 
     type: Literal["service", "website", "worker"] = Field(description="A worker has no port and no Service.")
@@ -147,6 +152,13 @@ class ComponentSpec(Tunables, _Identity):
             for name, own in instance.volumes.items()
         }
         return self.volumes | overridden
+
+    def configs_in(self, instance: InstanceSpec) -> dict[str, ConfigSpec]:
+        overridden = {
+            name: self.configs[name].overridden_by(own) if name in self.configs else own
+            for name, own in instance.configs.items()
+        }
+        return self.configs | overridden
 
     @property
     def listens_on(self) -> int | None:

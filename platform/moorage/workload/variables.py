@@ -65,7 +65,7 @@ def variable_faults(args: WorkloadArgs, *, all_bindings_known: bool = True) -> I
                 yield Fault(name, f"{shown(match[0])} is not a variable that Moorage gives this component; {advice}")
         if "\0" in value:
             yield Fault(name, "a variable cannot hold a NUL character; remove it")
-        if _looks_secret(name, value):
+        if looks_secret(name, value):
             # The value is left out on purpose: messages end up in CI logs.
             yield Fault(
                 name,
@@ -87,7 +87,7 @@ def _clashes(args: WorkloadArgs) -> Iterator[Fault]:
             )
 
 
-def _looks_secret(name: str, value: str) -> bool:
+def looks_secret(name: str, value: str) -> bool:
     if _PASSWORD_IN_URL.search(value):
         return True
     takes_a_variable = any(match[1] for match in _REFERENCE.finditer(value))

@@ -1,0 +1,99 @@
+"""Scheduled jobs and migrations."""
+
+import pytest
+
+from support.fleets import accepted, body, container, objects, refusal, service, system
+from support.kubernetes import Network, selects
+
+NIGHTLY = {"report": {"command": ["report"], "schedule": "30 3 * * *"}}
+MIGRATE = {"command": ["migrate"]}
+
+
+def shop(name="api", **keys):
+    api = service(**{"uses": ["db"], "env": {"A": "1"}, "args": ["serve"], "jobs": NIGHTLY, "migrate": MIGRATE, **keys})
+    return system(components={name: api}, resources={"db": {"type": "database"}})
+
+
+def migration_of(verdict):
+    (job,) = (built for (kind, _, _), built in objects(verdict).items() if kind == "Job")
+    return job
+
+
+def tasks_of(verdict):
+    return [migration_of(verdict).body, body(verdict, "CronJob", "api-report")["spec"]["jobTemplate"]]
+
+
+def test_a_task_has_the_components_image_variables_and_network_but_none_of_its_traffic():
+    verdict = accepted(shop(replicas=2, egress="closed"))
+    deployment = body(verdict, "Deployment", "api")
+    network = Network([built.body for built in objects(verdict).values()])
+    serving = [
+        deployment["spec"]["selector"],
+        body(verdict, "PodDisruptionBudget", "api")["spec"]["selector"],
+        {"matchLabels": body(verdict, "Service", "api")["spec"]["selector"]},
+    ]
+    assert all(selects(selector, deployment["spec"]["template"]["metadata"]["labels"]) for selector in serving)
+    for task in tasks_of(verdict):
+        own, labels = container(task), task["spec"]["template"]["metadata"]["labels"]
+        assert all(own[key] == container(deployment)[key] for key in ("image", "env", "securityContext", "resources"))
+        assert not own.keys() & {"args", "ports", "livenessProbe", "readinessProbe"}
+        assert not any(selects(selector, labels) for selector in serving)
+        assert network.connects(("shop-dev", labels), network.pods["shop-dev", "shop-db"], 5432)
+        assert not network.connects(("shop-dev", labels), ("elsewhere", {}), 443)
+
+
+def test_a_task_mounts_only_the_volumes_that_pods_can_share():
+    volumes = {
+        "own": {"path": "/own", "size": "1Gi"},
+        "shared": {"path": "/shared", "size": "1Gi", "accessModes": ["ReadWriteMany"]},
+    }
+    for task in tasks_of(accepted(shop(volumes=volumes))):
+        assert [mount["mountPath"] for mount in container(task)["volumeMounts"]] == ["/shared", "/tmp"]
+
+
+def test_a_migration_runs_again_for_a_new_version_and_not_for_more_replicas():
+    name = migration_of(accepted(shop())).name
+    assert migration_of(accepted(shop(replicas=3, args=["other"], expose=True))).name == name
+    assert migration_of(accepted(shop(), files={"pins/shop/dev.yaml": "api: {tag: '2'}"})).name != name
+
+
+def test_all_that_runs_a_version_waits_for_its_migration():
+    entry = shop()
+    entry["components"] = {"a-worker": {"type": "worker", "imageFrom": "api"}, **entry["components"]}
+    verdict = accepted(entry)
+    for key in (("Deployment", "shop-dev", "api"), ("CronJob", "shop-dev", "api-report")):
+        assert migration_of(verdict).key in objects(verdict)[key].after
+    holder, worker = (part for part in verdict.plan["shop"].parts_on("dev") if part.id.type == "component")
+    assert holder.id in worker.after
+
+    entry["components"]["a-worker"]["migrate"] = MIGRATE
+    assert "move it to 'api'" in refusal(entry)
+
+
+def scheduled(schedule):
+    return shop(jobs={"report": {"command": ["report"], "schedule": schedule}})
+
+
+@pytest.mark.parametrize("schedule", ["*/5 * * * *", "0 9-17/2 1,15 JAN-jun mon-fri", "0 0 ? * 0", "@daily"])
+def test_a_schedule_reaches_the_cluster_unchanged(schedule):
+    assert body(accepted(scheduled(schedule)), "CronJob", "api-report")["spec"]["schedule"] == schedule
+
+
+REFUSED = {
+    "write five fields": scheduled("0 0 3 * * *"),
+    "not a valid minute": scheduled("*/0 * * * *"),
+    "not a valid hour": scheduled("0 17-9 * * *"),
+    "not a valid day of the month": scheduled("0 0 L * *"),
+    "not a valid day of the week": scheduled("0 0 * * 7"),
+    "'schedule' is missing": shop(jobs={"once": {"command": ["x"]}}),
+    "more than 52 characters": shop(jobs={"x" * 49: NIGHTLY["report"]}),
+    "shorten that name to 46": shop("x" * 47, jobs={}),
+    "from 1s to 30m": shop(migrate=MIGRATE | {"timeout": "2h"}),
+    "command": shop(migrate={"command": []}),
+}
+
+
+@pytest.mark.parametrize(("message", "entry"), REFUSED.items(), ids=REFUSED)
+def test_a_task_that_cannot_run_is_refused(message, entry):
+    assert message in refusal(entry)
+    accepted(shop(jobs={"x" * 48: NIGHTLY["report"]}, migrate=MIGRATE | {"timeout": "30m"}))
