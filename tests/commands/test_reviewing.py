@@ -20,7 +20,8 @@ def changed(repository):
 def test_diff_covers_every_cluster_with_no_program_but_git(changed):
     ran = changed.moorage("diff", "--base", "main", env={"XDG_CACHE_HOME": "/nonexistent"})
     assert ran.out.startswith(
-        "Nothing is deleted: 2 to update.\n\nshop/dev on dev\n  component api: replicas 1 → 2\n    ~ Deployment api\n"
+        "Nothing is deleted: 2 to create, 2 to update.\n\nshop/dev on dev\n"
+        "  component api: replicas 1 → 2\n    ~ Deployment api\n"
     )
     data = changed.moorage("diff", "--format=json").json
     assert [(one["cluster"], one["fields"]) for one in data["changes"]] == [

@@ -138,4 +138,4 @@ def test_the_example_registers_every_component():
         runpy.run_path(str(CHECKOUT / "examples/standalone/__main__.py"))
 
     tokens = {type_.rpartition(":")[2] for type_, _ in deploy(program)[0] if type_.startswith("moorage:")}
-    assert tokens == {"System", "Environment", "Workload", "Database", "Cache", "Broker", "Secret"}
+    assert tokens == {"System", "Environment", "Workload", "Database", "Cache", "Broker", "Secret", "Volume"}

@@ -40,7 +40,7 @@ def test_a_change_is_told_in_the_teams_words():
         "Nothing is deleted: 2 to create, 3 to update.\n"
         "\n"
         "orders/dev on dev\n"
-        "  component api: replicas 1 → 3; disruption budget changed; restarts\n"
+        "  component api: replicas 1 → 3; restarts\n"
         "  database db: storage 5Gi → 20Gi; new passwords\n"
         "\n"
         "Requested: cpu +100m, memory +256Mi, storage +15Gi\n"

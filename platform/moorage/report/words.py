@@ -27,7 +27,6 @@ _TOPICS = {
     "RoleBinding": "owner's access",
     "ExternalSecret": "store entry",
     "ConfigMap": "config",
-    "PodDisruptionBudget": "disruption budget",
     "CronJob": "jobs",
     "Stream": "streams",
     "Consumer": "consumers",
