@@ -24,7 +24,7 @@ def test_diff_covers_every_cluster_with_no_program_but_git(changed):
         "  component api: replicas 1 → 2\n    ~ Deployment api\n"
     )
     data = changed.moorage("diff", "--format=json").json
-    assert [(one["cluster"], one["fields"]) for one in data["changes"]] == [
+    assert [(one["cluster"], one["fields"]) for one in data["changes"] if one["kind"] == "Deployment"] == [
         (name, [{"path": "spec.replicas", "old": 1, "new": 2}]) for name in ("dev", "prod")
     ]
     assert changed.moorage("diff", "--format=markdown").out.startswith("### ✅ Moorage: Nothing is deleted")

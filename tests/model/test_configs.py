@@ -44,6 +44,10 @@ REFUSED = {
     "nothing would read it": shop({"app": {"data": {"a": "b"}}}),
     "something else is mounted at '/tmp'": shop({"app": FILES | {"path": "/tmp"}}),
     "something else is mounted at '/etc/app'": shop({"app": FILES, "more": FILES}),
+    "mounted at '/etc/app/app.yaml'": shop({"app": FILES}, volumes={"over": "/etc/app/app.yaml"}),
+    "another config's ConfigMap": shop({"app": FILES, "again": {"existing": "api-app", "path": "/again"}}),
+    "NUL": shop({"flags": FLAGS | {"data": {"A": "\0"}}}),
+    "not filled in": shop({"flags": FLAGS | {"data": {"LISTEN": ":${PORT}"}}}),
     "taken or too long": shop({"app": FILES}, volumes={"config-app": "/scratch"}),
     "not a file's or variable's name": shop({"app": FILES | {"data": {"../up": "x"}}}),
     "more than 256 KiB": shop({"app": FILES | {"data": {"big": "x" * 300_000}}}),
@@ -56,4 +60,4 @@ REFUSED = {
 @pytest.mark.parametrize(("message", "entry"), REFUSED.items(), ids=REFUSED)
 def test_a_config_that_cannot_work_is_refused(message, entry):
     assert message in refusal(entry)
-    accepted(shop({"app": FILES, "flags": FLAGS}, env={"OTHER": "1"}, volumes={"app": "/scratch"}))
+    accepted(shop({"app": FILES, "flags": FLAGS}, env={"OTHER": "1"}, volumes={"app": "/etc/app/cache"}))

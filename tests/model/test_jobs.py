@@ -88,6 +88,7 @@ REFUSED = {
     "'schedule' is missing": shop(jobs={"once": {"command": ["x"]}}),
     "more than 52 characters": shop(jobs={"x" * 49: NIGHTLY["report"]}),
     "shorten that name to 46": shop("x" * 47, jobs={}),
+    "instances.dev.migrate": shop(instances={"dev": {"migrate": None}}),
     "from 1s to 30m": shop(migrate=MIGRATE | {"timeout": "2h"}),
     "command": shop(migrate={"command": []}),
 }

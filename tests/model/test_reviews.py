@@ -265,3 +265,14 @@ def test_a_restart_that_stops_the_only_pod_says_so():
     kept = system(components={"api": service(volumes={"files": {"path": "/data", "size": "2Gi"}})})
     text = as_text(reviewed([system()], [kept]), details=False)
     assert "restarts, with an outage" in text and "storage +2Gi" in text
+
+
+def test_the_details_show_lines_that_only_swapped_and_what_a_migration_runs():
+    def shop(public, admin):
+        data = {"a.yaml": f"public:\n  auth: {public}\nadmin:\n  auth: {admin}\n"}
+        api = service(configs={"app": {"path": "/etc/app", "data": data}}, migrate={"command": ["migrate", admin]})
+        return system(components={"api": api})
+
+    text = as_text(reviewed([shop("off", "on")], [shop("on", "off")]), details=True)
+    assert all(f'{sign}     data["a.yaml"]: "  auth: ' in text for sign in "+-")
+    assert '+     command: ["migrate", "off"]' in text

@@ -80,8 +80,8 @@ def workload_part(scope: Scope, name: str, backing: Mapping[str, Part], offers: 
         if secret in args.image_pull_secrets:
             where.at("secretRefs", index).error(f"{shown(secret)} is the platform's pull secret; remove it")
     there = where.at("instances", scope.environment)
-    if scope.entry.is_whole:
-        check_configs(args, lambda key: (there if key in instance.configs else where).at("configs", key))
+    if args.configs and scope.entry.is_whole:
+        check_configs(scope, args, lambda key: (there if key in instance.configs else where).at("configs", key))
     after = [part.id for part in (*used, *filter(None, claims.values()))]
     holder = scope.entry.pin_holder(name)
     if holder != name and holder in scope.instances and scope.instances[holder].migrate:

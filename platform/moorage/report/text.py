@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
+from difflib import SequenceMatcher
 
 from moorage.core.models import Json
 from moorage.core.problems import printable
 from moorage.report.changes import SIGNS, Change
 from moorage.report.review import SECTION_TITLES, Review
+from moorage.report.words import first_container
 
 _VALUE_LIMIT = 200
 
@@ -36,9 +38,7 @@ def detail_lines(change: Change) -> Iterator[str]:
     fields = change.fields()
     for path, old, new in fields:
         if isinstance(old, str) and isinstance(new, str) and "\n" in old + new:
-            before, after = old.splitlines(), new.splitlines()
-            yield from (f"-     {path}: {shown_value(line.strip())}" for line in before if line not in after)
-            yield from (f"+     {path}: {shown_value(line.strip())}" for line in after if line not in before)
+            yield from (f"{sign}     {path}: {shown_value(line)}" for sign, line in _changed_lines(old, new))
         else:
             yield from (
                 f"{sign}     {path}: {shown_value(value)}"
@@ -47,6 +47,17 @@ def detail_lines(change: Change) -> Iterator[str]:
             )
     if change.kind == "Secret" and change.operation == "update" and not fields:
         yield "~     data: its values change"
+    if change.kind == "Job" and change.new:
+        # Each run is a new object, so there is no field to show as changed.
+        yield from (f"+     {key}: {shown_value(first_container(change.new)[key])}" for key in ("image", "command"))
+
+
+def _changed_lines(old: str, new: str) -> Iterator[tuple[str, str]]:
+    before, after = old.split("\n"), new.split("\n")
+    for tag, old_start, old_end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        if tag != "equal":
+            yield from (("-", line) for line in before[old_start:old_end])
+            yield from (("+", line) for line in after[new_start:new_end])
 
 
 def as_data(review: Review) -> Json:

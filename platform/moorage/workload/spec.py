@@ -93,6 +93,8 @@ class InstanceSpec(Tunables):
     """A component in one environment. `env`, `secrets`, `volumes` and `configs` merge; other keys replace."""
 
     refused_keys = not_supported("autonomy", "rollout")
+    # Left empty, these would look switched off while the component's still ran.
+    needs_value = frozenset({"migrate", "jobs", "scale"})
 
     promote: Promote | None = Field(None, description="Overrides the environment's rule.")
 
