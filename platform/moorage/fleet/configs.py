@@ -16,9 +16,9 @@ _MOST_KIB = 256
 
 
 def check_configs(scope: Scope, args: WorkloadArgs, where_of: Callable[[str], Where]) -> None:
-    volumes = folders(args)
+    volumes, given = folders(args), injected(args)
     mounts = [*volumes.values(), *(config.path for config in args.configs.values() if config.path)]
-    paths, variables = set(volumes.values()), {*injected(args), *args.env}
+    paths, variables = set(volumes.values()), {*given, *args.env}
     for name, config in args.configs.items():
         where = where_of(name)
         _check_source(scope, config, where)
@@ -37,7 +37,7 @@ def check_configs(scope: Scope, args: WorkloadArgs, where_of: Callable[[str], Wh
                 where.at("path").error(f"something else is mounted at {shown(covered)}; choose another folder")
             paths.add(config.path)
         for key, value in config.data.items() if config.variables else ():
-            if fault := _variable_fault(key, value, variables, injected(args)):
+            if fault := _variable_fault(key, value, variables, given):
                 where.at("data", key).error(fault)
             variables.add(key)
 
@@ -57,7 +57,7 @@ def _made_here(scope: Scope) -> set[str]:
     return {
         config.object_name(component, name)
         for component, spec in scope.running.items()
-        for name, config in spec.configs_in(scope.entry.instances(spec)[scope.environment]).items()
+        for name, config in spec.configs_in(scope.overrides(component)).items()
         if not config.existing
     }
 

@@ -14,7 +14,7 @@ from moorage.kinds.remote import Remote
 from moorage.registry.entry import Entry
 from moorage.registry.spec import EnvironmentSpec
 from moorage.source.document import Where
-from moorage.workload.spec import ComponentSpec
+from moorage.workload.spec import ComponentSpec, InstanceSpec
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,11 @@ class Scope:
     @cached_property
     def instances(self) -> dict[str, ComponentSpec]:
         """The components that run here, with their instances' keys."""
-        return {
-            name: spec.in_instance(self.entry.instances(spec)[self.environment]) for name, spec in self.running.items()
-        }
+        return {name: spec.in_instance(self.overrides(name)) for name, spec in self.running.items()}
+
+    def overrides(self, component: str) -> InstanceSpec:
+        """What the component's instance here sets."""
+        return self.entry.instances(self.running[component])[self.environment]
 
     def pin(self, component: str) -> Pin | None:
         return self.pins.by_component.get(self.entry.pin_holder(component))

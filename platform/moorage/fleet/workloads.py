@@ -29,8 +29,8 @@ from moorage.workload.volumes import VolumeArgs
 def workload_part(scope: Scope, name: str, backing: Mapping[str, Part], offers: Offers) -> tuple[Part, Origin]:
     """`backing` holds the environment's resources and secrets, by name."""
     component, where = scope.running[name], scope.entry.where.at("components", name)
-    instance = scope.entry.instances(component)[scope.environment]
-    origin = Origin(where, where.at("instances", scope.environment), instance.model_fields_set)
+    instance, there = scope.overrides(name), where.at("instances", scope.environment)
+    origin = Origin(where, there, instance.model_fields_set)
     spec, volumes = scope.instances[name], component.volumes_in(instance)
 
     wanted = {*scope.entry.resources_of(component), *(secret.name for secret in component.secrets)}
@@ -74,12 +74,11 @@ def workload_part(scope: Scope, name: str, backing: Mapping[str, Part], offers: 
     # With a binding missing, every ${NAME} that it would have given would be reported too.
     is_linked = scope.entry.is_whole and all(addresses) and len(used) == len(wanted)
     for variable, message in variable_faults(args, all_bindings_known=is_linked):
-        level = origin.instance if variable in instance.env and origin.instance else where
+        level = there if variable in instance.env else where
         (level.at("env", variable) if variable else where).error(message)
     for index, secret in enumerate(spec.secret_refs):
         if secret in args.image_pull_secrets:
             where.at("secretRefs", index).error(f"{shown(secret)} is the platform's pull secret; remove it")
-    there = where.at("instances", scope.environment)
     if args.configs and scope.entry.is_whole:
         check_configs(scope, args, lambda key: (there if key in instance.configs else where).at("configs", key))
     after = [part.id for part in (*used, *filter(None, claims.values()))]
