@@ -6,7 +6,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "node.fleet")
 
 from moorage_ops.sandbox.control_plane import ControlPlane  # noqa: E402
 from support.live import LiveFleet  # noqa: E402
@@ -18,6 +18,13 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 SHARED_FOLDER = pytest.StashKey[Path]()
+
+
+def pytest_addoption(parser):
+    group = parser.getgroup("tests/node on a cluster that is already there")
+    group.addoption("--context", help="its context in KUBECONFIG")
+    group.addoption("--like", metavar="FILE", help="its Pulumi.<stack>.yaml, for its gateway, storage and mirrors")
+    group.addoption("--app-image", default="local.test/app", help="where it pulls the image of tests/node/app from")
 
 
 def pytest_configure(config):
@@ -45,7 +52,7 @@ def plane(pytestconfig):
     with FileLock(folder / "lock"):
         if not shared.is_running:
             shared.start(real_crds())
-            shared.kubectl("create", "namespace", "velero")
+            shared.ensure_namespace("velero")
     return shared
 
 

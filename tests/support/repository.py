@@ -34,7 +34,7 @@ class Ran:
         return f"exit {self.code}\n{self.text[-6000:]}"
 
 
-def run(*command, cwd, env=None, code=0, stdin=""):
+def run(*command, cwd, env=None, code=0, stdin="", timeout=300):
     """`code` is an exit code, several, or None for any."""
     done = subprocess.run(
         [str(word) for word in command],
@@ -43,7 +43,7 @@ def run(*command, cwd, env=None, code=0, stdin=""):
         input=stdin,
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=timeout,
     )
     ran = Ran(done.returncode, done.stdout, done.stderr)
     is_expected = ran.code in code if isinstance(code, tuple) else code in (None, ran.code)
@@ -53,6 +53,8 @@ def run(*command, cwd, env=None, code=0, stdin=""):
 
 
 class Repository:
+    timeout = 300
+
     def __init__(self, root):
         self.root = Path(root)
         self.root.mkdir(parents=True, exist_ok=True)
@@ -105,7 +107,7 @@ class Repository:
         return self.env
 
     def run(self, *command, env=None, **keys):
-        return run(*command, cwd=self.root, env=self.environment() | (env or {}), **keys)
+        return run(*command, cwd=self.root, env=self.environment() | (env or {}), timeout=self.timeout, **keys)
 
     def moorage(self, *args, **keys):
         return self.run(sys.executable, "-m", "moorage_cli", *args, **keys)

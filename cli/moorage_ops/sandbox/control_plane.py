@@ -147,7 +147,7 @@ class ControlPlane:
         apply = ("apply", "--server-side", "--validate=false", "--output=name")
         applied = self.kubectl(*apply, f"--filename={crds}").split() if crds else []
         defined = {name.rpartition("/")[2] for name in applied if name.startswith("customresourcedefinition")}
-        if missing := [_schemaless(kind) for kind in CUSTOM_KINDS if kind.definition not in defined]:
+        if missing := [schemaless(kind) for kind in CUSTOM_KINDS if kind.definition not in defined]:
             self.kubectl(
                 *apply,
                 "--filename=-",
@@ -163,7 +163,7 @@ class ControlPlane:
             return set()  # A group that is listed but not served yet.
 
 
-def _schemaless(kind: CustomKind) -> Json:
+def schemaless(kind: CustomKind) -> Json:
     anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     version = {"name": kind.version, "served": True, "storage": True, "schema": {"openAPIV3Schema": anything}}
     return {

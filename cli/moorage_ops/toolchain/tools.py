@@ -127,7 +127,7 @@ def _install(tool: Tool, progress: Progress) -> None:
         ensure([GO], progress)
     with progress(f"Installing {tool.name} into {prefix}"):
         try:
-            _fill(tool, prefix)
+            install_into(tool, prefix)
         except MoorageError as error:
             raise MoorageError(
                 f"{tool.name} is not on PATH and could not be installed; get it from {tool.home}\n{error}"
@@ -140,7 +140,7 @@ def _install(tool: Tool, progress: Progress) -> None:
         link.symlink_to(prefix / "bin" / program)
 
 
-def _fill(tool: Tool, prefix: Path) -> None:
+def install_into(tool: Tool, prefix: Path) -> None:
     shutil.rmtree(prefix, ignore_errors=True)
     if tool.download and tool.download(prefix):
         return

@@ -1,0 +1,1 @@
+"""Scenarios in which pods and operators really run."""

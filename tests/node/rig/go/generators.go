@@ -1,0 +1,2 @@
+// Moorage uses no generators.
+package register
