@@ -27,6 +27,7 @@ from moorage_cli.output import (
 
 if TYPE_CHECKING:
     from moorage.report.changes import Change
+    from moorage.report.health import PartStatus
     from moorage.report.review import Review
     from moorage_stacks.decision import Intent
     from moorage_stacks.deploy import Applied, Deployment, Preview
@@ -191,12 +192,33 @@ def finish(previewed: "Preview", applied: "Applied") -> None:
     for warning in applied.warnings:
         say(printable(warning))
     print(f"\nApplied {len(applied.done)} of {counted(len(previewed.changes), 'change')}.", flush=True)
+    failing = _failing_parts(previewed, applied)
     for system, why in applied.failures.items():
         say(printable(f"FAILED: {system or 'the cluster'}: {why}"))
+        for one in (one for one in failing if one.system == system):
+            for line in (f"  {one.type} {one.name} in {one.environment}: {one.reason}", *map("    {}".format, one.log)):
+                say(printable(line))
     if held := previewed.review().held:
         say(f"HELD, and left exactly as before: {', '.join(held)}. See 'Refused' above.")
     if held or applied.failures:
         raise typer.Exit(PROBLEM)
+
+
+def _failing_parts(previewed: "Preview", applied: "Applied") -> list["PartStatus"]:
+    """What the cluster says of the parts that failed. The engine only knows that it waited in vain."""
+    from moorage_ops.status import statuses
+
+    decision, systems = previewed.decision, {part.system for part in applied.failed_parts} - {""}
+    try:
+        found = statuses(decision.verdict, decision.cluster.name, systems) if systems else []
+    except MoorageError:
+        return []
+    return [
+        one
+        for one in found
+        if (one.system, one.environment, one.type, one.name) in applied.failed_parts
+        and one.health in ("failing", "progressing")
+    ]
 
 
 def _say_done(change: "Change") -> None:

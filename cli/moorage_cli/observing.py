@@ -67,6 +67,8 @@ def _print_grid(system: str, found: list["PartStatus"]) -> None:
     for one in found:
         if one.health not in ("healthy", "not deployed"):
             print(printable(f"  ! {one.name} in {one.environment}: {one.reason}"))
+            for line in one.log:
+                print(printable(f"      {line}"))
     print()
 
 

@@ -1,13 +1,14 @@
 """The commands that back up, restore and upgrade data."""
 
 import datetime
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from moorage.core.problems import MoorageError, printable
-from moorage_cli.output import PROBLEM, EnvironmentOption, PartArgument, load, print_table, say, say_problems
+from moorage_cli.output import PROBLEM, EnvironmentOption, PartArgument, load, print_table, progress, say, say_problems
 
 if TYPE_CHECKING:
     from moorage_ops.backups import Request
@@ -24,6 +25,9 @@ def backup(
     environment: EnvironmentOption,
     wait: Annotated[int, typer.Option(metavar="SECONDS", min=0, help="Wait this long for them to complete.")] = 0,
     listing: Annotated[bool, typer.Option("--list", help="Instead, show the backups that the cluster knows.")] = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Instead, restore a database's latest backup into a scratch server.")
+    ] = False,
 ) -> None:
     """Take a backup now: of one database, or of all in the environment that has backups."""
     from moorage.edit.resources import find_plan
@@ -31,6 +35,8 @@ def backup(
     from moorage_ops.backups import requests
     from moorage_stacks.kube import Kube
 
+    if listing and verify:
+        raise typer.BadParameter("--list and --verify are two commands; pass one")
     if listing and wait:
         raise typer.BadParameter("--list takes no backup, so there is nothing to --wait for")
     verdict = judge(load()).unless_fatal()
@@ -39,7 +45,9 @@ def backup(
     kube = Kube(verdict.sources.cluster(stack).spec.context)
     kube.read()
     # One that fails does not stop the others.
-    faults = _list(wanted, kube) if listing else _take(wanted, kube, stack, wait)
+    faults = (
+        _list(wanted, kube) if listing else _verify(wanted, kube, wait) if verify else _take(wanted, kube, stack, wait)
+    )
     for fault in faults:
         say(printable(fault))
     if faults:
@@ -67,6 +75,24 @@ def _take(wanted: list["Request"], kube: "Kube", stack: str, wait: int) -> list[
         else:
             faults.append(f"{name} failed: {health.reason}")
     return faults
+
+
+def _verify(wanted: list["Request"], kube: "Kube", wait: int) -> list[str]:
+    from moorage.kinds.database import DATABASE
+    from moorage_ops.rehearsal import DEFAULT_SECONDS, rehearse
+
+    # So that a cancelled CI job still removes the scratch server.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    databases, faults = [request.part for request in wanted if request.part.type is DATABASE], []
+    for part in databases:
+        try:
+            with progress(f"Restoring {part.id.name} into a scratch server"):
+                contents = rehearse(part, kube, wait or DEFAULT_SECONDS)
+        except MoorageError as error:
+            faults += str(error).splitlines()
+        else:
+            print(printable(contents), flush=True)
+    return faults if databases else ["--verify is for databases, and none here has a backup"]
 
 
 def _list(wanted: list["Request"], kube: "Kube") -> list[str]:
@@ -104,9 +130,10 @@ def restore(
     finish: Annotated[bool, typer.Option("--finish", help="Volumes: move over to the copies.")] = False,
 ) -> None:
     """Write a restore of a database, or of an environment's volumes, into the entry. A deploy then makes it."""
-    from moorage.edit.restore import database_restore, finished_restore, volume_restore
+    from moorage.edit.restore import finished_restore, volume_restore
     from moorage.edit.write import apply_edits
     from moorage.guard.verdict import judge
+    from moorage_ops.archives import prepared_restore
 
     if "/" in target:
         if (time is not None) == latest or name is not None or components or finish:
@@ -116,9 +143,9 @@ def restore(
             "an environment's volumes take either --backup, with any --component, or --finish; "
             "for a database, write SYSTEM/RESOURCE"
         )
-    verdict, now = judge(load()).unless_fatal(), datetime.datetime.now(datetime.UTC)
+    verdict = judge(load()).unless_fatal()
     if "/" in target:
-        step = database_restore(verdict, target, environment, time=time, folder=folder, is_lost=lost, now=now)
+        step = prepared_restore(verdict, target, environment, time=time, folder=folder, is_lost=lost)
     elif name is not None:
         step = volume_restore(verdict, target, environment, name, components or ())
     else:

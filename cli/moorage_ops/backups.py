@@ -2,7 +2,6 @@
 
 import datetime
 import json
-import re
 import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -99,7 +98,7 @@ def known(request: Request, kube: Kube) -> list[Known]:
 def _is_own(part: Part, body: Json) -> bool:
     """Not by label: the operators make most backups themselves."""
     if isinstance(part.args, DatabaseArgs):
-        return bool(re.fullmatch(rf"{part.args.name}(-r[0-9]+)?", body["spec"]["cluster"]["name"]))
+        return part.args.is_own_server(body["spec"]["cluster"]["name"])
     return bool(dig(body, "spec", "storageLocation") == part.args.namespace)
 
 

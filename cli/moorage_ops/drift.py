@@ -52,7 +52,7 @@ def find_drift(stack: Stack, cluster: Cluster, systems: Collection[str]) -> tupl
         body = live.get(key_of(applied))
         if body and (ceded := ceded_fields(applied)):
             # Restoring the rest must leave a controller's choice as it is.
-            applied["spec"] |= {key: value for key, value in body["spec"].items() if f"spec.{key}" in ceded}
+            applied["spec"] |= {key: value for key, value in body["spec"].items() if {"spec", f"spec.{key}"} & {*ceded}}
         fields = drifted_fields(applied, body) if body else []
         if applied["kind"] == "Secret":
             fields = [_masked(field) for field in fields]

@@ -6,8 +6,11 @@ from moorage.core import names
 from moorage.core.models import Json
 from moorage.fleet.plan import EnvironmentPlan
 from moorage.guard.verdict import Verdict
+from moorage.report.effect import EFFECTS
 from moorage.report.health import PartStatus, part_status
-from moorage_stacks.kube import Kube, key_of
+from moorage.workload.run.jobs import declared_name
+from moorage_ops.pod_logs import log_of
+from moorage_stacks.kube import Kube, ObjectKey, key_of
 
 
 def statuses(verdict: Verdict, stack: str, systems: Collection[str] = ()) -> list[PartStatus]:
@@ -20,20 +23,26 @@ def statuses(verdict: Verdict, stack: str, systems: Collection[str] = ()) -> lis
     namespaces = [plan.args.namespace for plan in plans] if systems else []
     objects = [(plan, built) for plan in plans for part in plan.parts for built in part.objects()]
     kinds = {(built.body["apiVersion"], built.kind) for _, built in objects}
-    listed = kube.labelled([*kinds, ("v1", "Pod")], f"{names.CLUSTER}={stack}", namespaces)
-    live = {key_of(body): body for bodies in listed.values() for body in bodies}
+    made = {("v1", "Pod"), *(read for _, kind in kinds if kind in EFFECTS for read in EFFECTS[kind].reads)}
+    listed = kube.labelled(kinds | made, f"{names.CLUSTER}={stack}", namespaces)
+    live = {_declared_key(body): body for bodies in listed.values() for body in bodies}
     # What stands outside its system's namespace is asked for by name.
     outside = [built.body for plan, built in objects if built.body["metadata"].get("namespace") != plan.args.namespace]
     hidden: set[str] = set()
     live |= kube.existing(outside, forbidden=hidden)
-    pods: dict[str, list[Json]] = {}
-    for pod in listed.get("Pod", []):
-        pods.setdefault(pod["metadata"]["namespace"], []).append(pod)
+    neighbours: dict[str, list[Json]] = {}
+    for body in (body for _, kind in made for body in listed.get(kind, [])):
+        neighbours.setdefault(body["metadata"]["namespace"], []).append(body)
     return [
         status
         for plan in plans
-        for status in _environment(plan, listed.keys(), hidden, live, pods.get(plan.args.namespace, []))
+        for status in _environment(plan, listed.keys(), hidden, live, neighbours.get(plan.args.namespace, []), kube)
     ]
+
+
+def _declared_key(body: Json) -> ObjectKey:
+    kind, namespace, name = key_of(body)
+    return kind, namespace, declared_name(body) if kind == "Job" else name
 
 
 def _environment(
@@ -41,7 +50,8 @@ def _environment(
     readable: Collection[str],
     hidden: Collection[str],
     live: dict[tuple[str, str, str], Json],
-    pods: list[Json],
+    neighbours: list[Json],
+    kube: Kube,
 ) -> list[PartStatus]:
     found = [PartStatus(*part.id, health="not deployed", reason="it has no pin") for part in plan.not_deployed]
     for part in plan.parts:
@@ -56,7 +66,5 @@ def _environment(
                 own[kind, name] = live.get((kind, namespace, name))
                 if kind in hidden:
                     del own[kind, name]
-        selector = part.type.selector(part.args).items()
-        selected = [pod for pod in pods if selector and selector <= pod["metadata"]["labels"].items()]
-        found.append(part_status(part, own, selected))
+        found.append(part_status(part, own, neighbours, lambda fault: log_of(fault, kube)))
     return found

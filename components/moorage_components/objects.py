@@ -39,7 +39,7 @@ def register_objects(
     def register(built: Object) -> pulumi.CustomResource:
         if built.key not in registered:
             needed: list[pulumi.Resource] = [register(by_key[key]) for key in built.after] or list(after)
-            registered[built.key] = _object(parent, child_name(name, built.name), built, passwords, needed, wait)
+            registered[built.key] = _object(parent, name, built, passwords, needed, wait)
         return registered[built.key]
 
     return [register(built) for built in objects]
@@ -53,7 +53,7 @@ def _password(parent: pulumi.Resource, name: str, password: Password, protect: b
 
 def _object(
     parent: pulumi.Resource,
-    name: str,
+    parent_name: str,
     built: Object,
     passwords: dict[Password, pulumi.Output[str]],
     needed: list[pulumi.Resource],
@@ -70,12 +70,13 @@ def _object(
         retain_on_delete=built.retained,
         # Merely leaving the replicas out would reset them to 1, in the run that hands them to the autoscaler.
         ignore_changes=ceded_fields(built.body),
+        aliases=[pulumi.Alias(name=child_name(parent_name, built.formerly))] if built.formerly else None,
         version=KUBERNETES_VERSION,
         additional_secret_outputs=["data"] if built.secret_values else None,
         custom_timeouts=pulumi.CustomTimeouts(create=timeout, update=timeout, delete=_DELETE_TIMEOUT),
     )
     # Untyped on purpose: the bodies are already in Kubernetes' own form, and the typed classes are slow.
-    return pulumi.CustomResource(type_token(built.body), name, inputs, options)
+    return pulumi.CustomResource(type_token(built.body), child_name(parent_name, built.name), inputs, options)
 
 
 def _data(built: Object, passwords: dict[Password, pulumi.Output[str]]) -> pulumi.Output[dict[str, str]]:

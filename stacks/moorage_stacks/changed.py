@@ -13,6 +13,7 @@ from moorage.core.objects import Object, Password, as_applied, encoded, generati
 from moorage.core.part import Part, PartId
 from moorage.guard.verdict import Verdict
 from moorage.tenancy.shared import OPERATORS_GROUP, SharedGroup
+from moorage_stacks.confirming import awaiting_confirmation
 from moorage_stacks.state import SECRET_SIGNATURE, State, revealed
 from moorage_stacks.urns import Urn
 
@@ -83,7 +84,7 @@ def _part_is_applied(objects: list[Object], entries: dict[str, Json], wait: int)
 
 
 def _object_is_applied(built: Object, inputs: Json, passwords: dict[Password, str], wait: int) -> bool:
-    body = as_applied(built, wait)
+    body = awaiting_confirmation(as_applied(built, wait))
     if built.secret_values:
         is_readable = SECRET_SIGNATURE not in inputs.get("data", {})
         data = (

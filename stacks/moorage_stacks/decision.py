@@ -21,6 +21,7 @@ from moorage.guard.verdict import Verdict, judge
 from moorage.report.render import shared_objects, system_objects
 from moorage.tenancy.shared import SharedGroup
 from moorage_stacks.changed import changed_systems
+from moorage_stacks.confirming import Confirmer
 from moorage_stacks.kube import Kube, key_of
 from moorage_stacks.programs import SANDBOX_VARIABLE, ProgramFailed
 from moorage_stacks.stack import Stack
@@ -88,6 +89,9 @@ class Decision:
     @property
     def wait_seconds(self) -> int:
         return 0 if self.in_sandbox else self.cluster.spec.wait_seconds
+
+    def confirmer(self) -> Confirmer:
+        return Confirmer(Kube(self.cluster.spec.context), self.state)
 
     @property
     def releases(self) -> list[Release]:

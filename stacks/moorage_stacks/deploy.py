@@ -1,8 +1,10 @@
 """`preview` and `up`, arranged so that one system's failure stops no other."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
+from moorage.core.part import PartId
 from moorage.core.problems import MoorageError
 from moorage.fleet.sources import Sources
 from moorage.guard.history import Comparison
@@ -36,6 +38,7 @@ class Applied:
     done: list[Change]
     # By system; None has those of the cluster's own objects.
     failures: dict[str | None, str]
+    failed_parts: set[PartId]
     warnings: list[str]
 
 
@@ -74,7 +77,7 @@ class Deployment:
             replace(preview.decision, intent=replace(intent, keep_removed=has_removals)), is_preview=False
         )
         if not has_removals or None in first.failures:
-            return Applied(first.done, first.failures, first.warnings)
+            return Applied(first.done, first.failures, first.failed_parts, first.warnings)
         # The verdict stands: it is what was previewed and confirmed. Only the state has moved on.
         remaining = {*preview.decision.verdict.plan, *preview.decision.deployed.systems}
         only = frozenset(filter(intent.includes, remaining - first.failures.keys()))
@@ -82,26 +85,27 @@ class Deployment:
             replace(preview.decision, state=self.stack.state(), intent=replace(intent, only=only)),
             is_preview=False,
         )
-        return Applied(first.done + second.done, second.failures | first.failures, first.warnings + second.warnings)
+        return Applied(
+            first.done + second.done,
+            second.failures | first.failures,
+            first.failed_parts | second.failed_parts,
+            first.warnings + second.warnings,
+        )
 
     def _run(self, decision: Decision, *, is_preview: bool) -> Outcome:
-        targets = targets_of(decision)
+        targets, confirmer = targets_of(decision), decision.confirmer()
 
         def program() -> None:
             # An update holds the stack's lock by now, so what is read here is what it will change.
             if not is_preview and self.stack.state().fingerprint != decision.state.fingerprint:
                 raise MoorageError("the stack changed after the preview, so nothing was applied; run this again")
-            register(decision, targets.left_out)
+            register(decision, confirmer, targets.left_out)
 
         on_done = (lambda change: None) if is_preview else self.on_done
-        return run_engine(
-            self.stack,
-            program,
-            is_preview=is_preview,
-            on_done=on_done,
-            env=self.env,
-            targets=targets.patterns,
-        )
+        with contextlib.closing(confirmer):
+            return run_engine(
+                self.stack, program, is_preview=is_preview, on_done=on_done, env=self.env, targets=targets.patterns
+            )
 
 
 def _by_system(outcome: Outcome) -> dict[str, str]:

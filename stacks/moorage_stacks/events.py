@@ -9,8 +9,10 @@ from pulumi.automation.events import StepEventMetadata, StepEventStateMetadata
 
 from moorage.core.models import Json
 from moorage.core.objects import without_ceded_fields
+from moorage.core.part import PartId
 from moorage.report.changes import OPERATIONS, PASSWORD, RELEASE, Change
 from moorage.report.render import HIDDEN
+from moorage_stacks.confirming import without_confirmation
 from moorage_stacks.urns import PASSWORD_TYPE, RELEASE_TYPE, Urn
 
 _MARKUP = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m")
@@ -25,6 +27,7 @@ class Outcome:
     done: list[Change] = field(default_factory=list)
     # By system; None has those that are no system's.
     failures: dict[str | None, str] = field(default_factory=dict)
+    failed_parts: set[PartId] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
     # Errors that name no resource. Beside a failure, they only say that the run failed.
     other_errors: list[str] = field(default_factory=list)
@@ -35,7 +38,8 @@ class Outcome:
         elif event.res_outputs_event and (change := self._change(event.res_outputs_event.metadata)):
             self.done.append(change)
             self.on_done(change)
-        elif diagnostic := event.diagnostic_event:
+        # What is ephemeral is the provider's progress while it waits, and is out of date once it has finished.
+        elif (diagnostic := event.diagnostic_event) and not diagnostic.ephemeral:
             self._diagnostic(diagnostic.severity, diagnostic.urn, " ".join(_MARKUP.sub("", diagnostic.message).split()))
 
     def _diagnostic(self, severity: str, urn_text: str | None, message: str) -> None:
@@ -47,6 +51,7 @@ class Outcome:
         subject = f"{_kind(urn)} {urn.own_name}" + (f" in {urn.part.environment}" if urn.system else "")
         if severity == "error":
             self.failures.setdefault(urn.system, f"{subject}: {self._explained(message)}")
+            self.failed_parts.add(urn.part)
         elif severity == "warning":
             self.warnings.append(f"{urn.system or self.cluster}: {subject}: {message}")
 
@@ -66,7 +71,7 @@ class Outcome:
         operation = next((known for known in OPERATIONS if known == step.op.value), None)
         if operation is None or urn.part is None:
             return None
-        old, new = (_visible(urn, state) for state in (step.old, step.new))
+        old, new = (_visible(urn, state, is_edit=operation == "update") for state in (step.old, step.new))
         return Change(self.cluster, operation, urn.part, _kind(urn), urn.own_name, old, new)
 
 
@@ -74,8 +79,10 @@ def _kind(urn: Urn) -> str:
     return {PASSWORD_TYPE: PASSWORD, RELEASE_TYPE: RELEASE}.get(urn.type, urn.type.rpartition(":")[2])
 
 
-def _visible(urn: Urn, state: StepEventStateMetadata | None) -> Json:
+def _visible(urn: Urn, state: StepEventStateMetadata | None, *, is_edit: bool) -> Json:
     if state is None or urn.type == PASSWORD_TYPE:
         return {}
-    inputs = without_ceded_fields(dict(state.inputs or {}))
+    inputs = without_confirmation(dict(state.inputs or {}))
+    if is_edit or inputs.get("kind") != "Job":
+        inputs = without_ceded_fields(inputs)
     return inputs | {"data": HIDDEN} if inputs.get("kind") == "Secret" else inputs

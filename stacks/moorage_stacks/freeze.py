@@ -13,6 +13,10 @@ from moorage_stacks.state import SECRET_SIGNATURE, State
 from moorage_stacks.urns import Urn
 
 
+class Frozen(pulumi.CustomResource):
+    """One that is registered from state."""
+
+
 class Registered:
     """Every resource of this run, by type and name, which are unique within one of our stacks."""
 
@@ -21,7 +25,9 @@ class Registered:
         pulumi.runtime.register_stack_transformation(self._note)
 
     def _note(self, args: pulumi.ResourceTransformationArgs) -> None:
-        self._resources[args.type_, args.name] = args.resource
+        earlier = (alias.name for alias in args.opts.aliases or () if isinstance(alias, pulumi.Alias))
+        for name in (args.name, *earlier):
+            self._resources[args.type_, str(name)] = args.resource
 
     def get(self, urn: str) -> pulumi.Resource | None:
         parsed = Urn.parse(urn)
@@ -72,7 +78,7 @@ def _freeze_custom(
         custom_timeouts=pulumi.CustomTimeouts(**timeouts),
     )
     plain = {key: value for key, value in inputs.items() if key not in encrypted and not key.startswith("__")}
-    pulumi.CustomResource(urn.type, urn.name, plain, options)
+    Frozen(urn.type, urn.name, plain, options)
 
 
 @cache

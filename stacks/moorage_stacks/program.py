@@ -29,7 +29,7 @@ def run() -> None:
         else:
             decision = decide(sources, stack, Intent(), is_preview=pulumi.runtime.is_dry_run())
             _warn(decision.problems)
-            register(decision)
+            register(decision, decision.confirmer())
     except MoorageError as error:
         # The one exception that Pulumi shows with no traceback.
         raise pulumi.RunError(f"Moorage stopped before changing anything.\n{error}") from None

@@ -29,6 +29,8 @@ class Binding(Args):
     # Changes when the values behind the Secret do, which rolls the consumer's pods.
     revision: str = ""
     endpoint: Peer | None = None
+    # The host and port of its Service, where it is in the cluster. The consumer's jobs wait until it answers.
+    address: tuple[str, int] | None = None
     # The consumer's own `env` may set these variables instead.
     overridable: bool = False
 

@@ -17,11 +17,15 @@ ROLE = "moorage.dev/role"
 MAIN_ROLE, JOB_ROLE = "main", "job"
 PROTECTED = "moorage.dev/protected"
 POLICY = "moorage.dev/policy"
+# On what a command makes for a while, and no stack knows of.
+SCRATCH = "moorage.dev/scratch"
 
 RECORD = "moorage.dev/record"
 CHECKSUM = "moorage.dev/checksum"
 REGISTRIES = "moorage.dev/registries"
 LOGIN = "moorage.dev/login"
+# The checksum of the last spec that a run saw take effect.
+IN_EFFECT = "moorage.dev/in-effect"
 # On a Service whose selector Argo Rollouts moves from one version's pods to the next.
 SWITCHED = "moorage.dev/switched"
 

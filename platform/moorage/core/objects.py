@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,6 +13,7 @@ from moorage.core.models import Json
 from moorage.core.record import record_of
 
 PASSWORD_LENGTH = 32
+WAIT_FOR = "pulumi.com/waitFor"
 
 # The two kinds that a component runs as.
 WORKLOAD_KINDS = ("Deployment", "Rollout")
@@ -62,11 +64,15 @@ class Object:
     secret_values: Mapping[str, SecretValue] = field(default_factory=dict)
     # For kinds that the provider does not know: the condition that means ready, or `field=value` of its status.
     ready_when: str | None = None
+    # More `field=value` that a run waits for, where the condition alone could be left from before the change.
+    ready_also: tuple[str, ...] = ()
     # Conditions that nothing waits for, but that mean it is failing when they are false.
     watched: tuple[str, ...] = ()
     # In place of the cluster's, unless that is not to wait. 0 never waits.
     wait_seconds: int | None = None
     cluster_scoped: bool = False
+    # What an earlier release called it. One that was deployed under that name stays, and keeps the name.
+    formerly: str | None = None
 
     @property
     def kind(self) -> str:
@@ -123,7 +129,10 @@ def is_autoscaled(body: Json) -> bool:
 
 
 def ceded_fields(body: Json) -> list[str]:
-    """The paths that a controller owns, which no run may set back and which are no drift."""
+    """The paths that no run may change once the object exists, and which are no drift. Most are a controller's."""
+    if body.get("kind") == "Job":
+        # Kubernetes cannot edit one. Whatever should run it again is in the name that it is declared under.
+        return ["spec", "metadata.name"]
     if names.SWITCHED in body.get("metadata", {}).get("annotations", {}):
         return ["spec.selector"]
     return ["spec.replicas"] if is_autoscaled(body) else []
@@ -133,7 +142,18 @@ def without_ceded_fields(body: Json) -> Json:
     """State keeps their last values, which mean nothing any more."""
     if not (ceded := ceded_fields(body)):
         return body
-    return {**body, "spec": {key: value for key, value in body["spec"].items() if f"spec.{key}" not in ceded}}
+    return {
+        name: {key: value for key, value in part.items() if f"{name}.{key}" not in ceded}
+        if isinstance(part, dict)
+        else part
+        for name, part in body.items()
+        if name not in ceded
+    }
+
+
+def condition_of(body: Json, name: str) -> Json:
+    conditions: list[Json] = (body.get("status") or {}).get("conditions") or []
+    return next((condition for condition in conditions if condition.get("type") == name), {})
 
 
 def disruption_budget(name: str, selector: Mapping[str, str]) -> Object:
@@ -154,8 +174,8 @@ def as_applied(built: Object, wait_seconds: int) -> Json:
     if built.kind in _NEVER_AWAITED or (built.kind in _AWAITED and not wait_seconds):
         note["pulumi.com/skipAwait"] = "true"
     elif built.ready_when and wait_seconds:
-        key, is_field, value = built.ready_when.partition("=")
-        note["pulumi.com/waitFor"] = f"jsonpath={{.status.{key}}}={value}" if is_field else f"condition={key}"
+        awaited = [_awaited(one) for one in (built.ready_when, *built.ready_also)]
+        note[WAIT_FOR] = json.dumps(awaited) if built.ready_also else awaited[0]
     elif built.kind == "Job":
         # Otherwise the next run would wait for the failed Job again, not retry it.
         note["pulumi.com/replaceUnready"] = "true"
@@ -172,6 +192,11 @@ def as_applied(built: Object, wait_seconds: int) -> Json:
         **built.body,
         "metadata": {**metadata, "annotations": {**metadata.get("annotations", {}), **note}},
     }
+
+
+def _awaited(ready_when: str) -> str:
+    key, is_field, value = ready_when.partition("=")
+    return f"jsonpath={{.status.{key}}}={value}" if is_field else f"condition={key}"
 
 
 def manifest(api_version: str, kind: str, name: str, **fields: Any) -> Json:

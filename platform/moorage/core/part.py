@@ -111,6 +111,10 @@ class PartType(ABC, Generic[A]):
         """Judges `args` against the facts of the part as it is deployed."""
         return ()
 
+    def refusal_if_new(self, args: A) -> str | None:
+        """Why it must not be created, though one that is already deployed like this may stay."""
+        return None
+
     def footprint(self, args: A) -> Footprint | None:
         return None
 

@@ -1,7 +1,6 @@
 """Writing a restore into an entry."""
 
 import datetime
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from moorage.edit.resources import find_plan, find_server
 from moorage.edit.write import Edits
 from moorage.guard.transitions import Authority
 from moorage.guard.verdict import Verdict
-from moorage.kinds.database.spec import IMAGES, DatabaseArgs, RestoreSpec, folder_of
+from moorage.kinds.database.spec import IMAGES, DatabaseArgs, RestoreSpec, server_name
 from moorage.registry.entry import Entry
 from moorage.workload.volumes import VolumeArgs
 
@@ -26,6 +25,8 @@ class Restore(NamedTuple):
     # What was written, and then each step that is left to do.
     lines: list[str]
     warnings: Sequence[str] = ()
+    # For a database.
+    wanted: RestoreSpec | None = None
 
 
 def database_restore(
@@ -37,8 +38,9 @@ def database_restore(
     folder: str | None,
     is_lost: bool,
     now: datetime.datetime,
+    last_has_failed: bool | None = None,
 ) -> Restore:
-    """With no `time`, to the end of the archive."""
+    """With no `time`, to the end of the archive. `last_has_failed` is about the restore before, if that is known."""
     part = find_server(verdict, target, environment)
     system, args, name = part.id.system, part.args, part.id.name
     if not isinstance(args, DatabaseArgs):
@@ -48,10 +50,16 @@ def database_restore(
         )
     if args.backup is None:
         raise MoorageError(f"{target} has no `backup` in {environment}, so there is no archive to restore from")
-    wanted = _restore_spec(folder_of(args.server, args.version) if folder is None else folder, time)
+    usual = args.restores[-1].folder if last_has_failed else args.folder
+    wanted = _restore_spec(usual if folder is None else folder, time)
     warnings = _time_warnings(wanted, args, args.backup.days, now)
-    if not re.fullmatch(rf"{args.name}(-r[0-9]+)?-pg[0-9]+", wanted.folder):
-        warnings.append(f"{wanted.folder} is not an archive of {target}, whose present one is {_folder(args)}")
+    if folder is None and last_has_failed is None and args.restores and args.restores[-1].keeps:
+        warnings.append(
+            f"{args.folder} is empty if the last restore failed, and the cluster could not be asked; "
+            f"in that case undo this edit, and add `--from {args.restores[-1].folder}`"
+        )
+    if not args.is_own_server(wanted.folder.rpartition("-")[0]):
+        warnings.append(f"{wanted.folder} is not an archive of {target}, whose present one is {args.folder}")
 
     entry = verdict.sources.entries[system]
     text, instance = YamlText(entry.where.document), (*entry.where.base, "resources", name, "instances", environment)
@@ -60,7 +68,7 @@ def database_restore(
             text.remove((*instance, "restores", index, "keeps"))
     keeps = None if is_lost else args.version
     text.append((*instance, "restores"), present(folder=wanted.folder, time=wanted.time, keeps=keeps))
-    server = names.restored_name(args.name, len(args.restores) + 1)
+    server = server_name(args.name, len(args.restores) + 1)
     lines = [
         f"{target} in {environment}: the new server {server} starts from {wanted.folder}, "
         f"at {wanted.time or 'the end of the archive'} ({text.file})."
@@ -77,9 +85,9 @@ def database_restore(
             "and so call this a deletion; `moorage preview` does not."
         )
     else:
-        lines.append(f"Next: {deploy}. Its users then move to {server}, and {args.server} runs on.")
+        lines.append(f"Next: {deploy}. Once {server} is ready its users move to it, and {args.server} runs on.")
         lines.append(_deleting(verdict, system, environment, {name: args.server}))
-    return Restore({text.file: str(text)}, lines, warnings)
+    return Restore({text.file: str(text)}, lines, warnings, wanted)
 
 
 def volume_restore(verdict: Verdict, system: str, environment: str, backup: str, components: Sequence[str]) -> Restore:
@@ -140,10 +148,6 @@ def _restore_spec(folder: str, time: str | None) -> RestoreSpec:
     return spec
 
 
-def _folder(args: DatabaseArgs) -> str:
-    return folder_of(args.server, args.version)
-
-
 def _time_warnings(wanted: RestoreSpec, args: DatabaseArgs, days: int, now: datetime.datetime) -> list[str]:
     """Raises for a time that the archive cannot hold."""
     if wanted.time is None:
@@ -151,7 +155,7 @@ def _time_warnings(wanted: RestoreSpec, args: DatabaseArgs, days: int, now: date
     moment = datetime.datetime.fromisoformat(wanted.time)
     if moment > now:
         raise MoorageError(f"{wanted.time} is in the future; check its zone, or pass --latest")
-    last = args.restores[-1] if args.restores and wanted.folder == _folder(args) else None
+    last = args.restores[-1] if args.restores and wanted.folder == args.folder else None
     if last and last.time and moment <= datetime.datetime.fromisoformat(last.time):
         raise MoorageError(
             f"the archive {wanted.folder} starts after the last restore, so it cannot reach {wanted.time}; "

@@ -22,6 +22,7 @@ from moorage.workload.args import WorkloadArgs
 from moorage.workload.containers import ContainerSpec
 from moorage.workload.identity import ServiceAccountSpec
 from moorage.workload.part import WORKLOAD
+from moorage.workload.run.waiting import WAIT_IMAGE
 from moorage.workload.secrets import SecretRefSpec
 from moorage.workload.spec import ComponentSpec
 from moorage.workload.volumes import Mount, VolumeArgs
@@ -66,6 +67,7 @@ def workload_part(
         configs=spec.configs,
         jobs=spec.jobs,
         migrate=spec.migrate,
+        wait_image=cluster.mirrored(WAIT_IMAGE),
         init_containers=_admitted(scope, name, "initContainers", spec.init_containers),
         sidecars=_admitted(scope, name, "sidecars", spec.sidecars),
         rollout=spec.rollout if cluster.prometheus else spec.rollout.but(analyses={}),
@@ -88,6 +90,8 @@ def workload_part(
         clients=tuple(clients_of(scope, name, spec)),
         egress=egress_of(scope, spec, used, origin),
     )
+    if args.has_waiting_jobs:
+        scope.admitted.add(names.image_repository(args.wait_image))
     # With a binding missing, every ${NAME} that it would have given would be reported too.
     check_pod(scope, args, is_linked=scope.entry.is_whole and all(addresses) and len(used) == len(wanted))
     after = (*(part.id for part in (*used, *claims.values())), *_migrating_holder(scope, name))

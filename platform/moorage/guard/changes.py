@@ -1,5 +1,6 @@
 """One cluster's Plan against what is deployed there. Each refusal holds the system that caused it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from moorage.config.policy import POLICY_FILE
@@ -136,6 +137,18 @@ class ChangeJudge:
         if system and part.name in self.sources.entries[part.system].resources:
             return system.where.at("resources", part.name)
         return self._where(part.system)
+
+
+def check_new_parts(plan: Plan, deployed: Mapping[str, Deployed]) -> None:
+    """Where it is not known what a cluster has, a part that may not be new only warns."""
+    for name, system in plan.items():
+        for environment in system.environments:
+            known = deployed.get(environment.cluster)
+            present = known.systems[name].parts if known and name in known.systems else {}
+            for part in environment.parts:
+                if part.id not in present and (refusal := part.type.refusal_if_new(part.args)):
+                    where = environment.origins[part.id].base
+                    where.error(refusal) if known else where.warn(f"unless it is already deployed, {refusal}")
 
 
 def _runs(service: Part, server: str) -> bool:

@@ -13,7 +13,7 @@ from moorage.fleet.plan import Plan, SystemPlan
 from moorage.fleet.repositories import RepositoryArgs, plan_repositories
 from moorage.fleet.resolve import resolve_system
 from moorage.fleet.sources import Sources
-from moorage.guard.changes import ChangeJudge
+from moorage.guard.changes import ChangeJudge, check_new_parts
 from moorage.guard.deployed import Deployed, DeployedSystem, as_deployed
 from moorage.guard.ownership import Territories
 from moorage.guard.policy import check_policy, check_policy_is_whole
@@ -181,6 +181,7 @@ class _Judge:
         )
         by_right = sorted(self.plan.values(), key=lambda one: (one.name in broken, one.name not in present))
         is_contested = check_claims(sources, by_right, incumbents, judged)
+        check_new_parts(self.plan, self.deployed)
         if not any(problem.system is None for problem in errors(sources.found)):
             # Settled first, so that a refusal on one cluster hides no loss on another.
             held, unaccounted = self._held(), self._unaccounted()

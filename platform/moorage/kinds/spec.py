@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from moorage.core import names
 from moorage.core.models import Spec
 from moorage.core.network import Peer
 from moorage.core.part import PartArgs
@@ -33,6 +34,10 @@ class ResourceArgs(PartArgs):
     watchers: tuple[Peer, ...] = ()
     # The operator's pods, which a NetworkPolicy must admit too. Default: found by their usual labels.
     operator: Peer | None = None
+
+    def address(self, port: int, service: str | None = None) -> tuple[str, int] | None:
+        """For a Binding. The Service has the resource's own name, unless `service` says otherwise."""
+        return None if self.remote else (names.service_host(service or self.name, self.namespace), port)
 
     @property
     def revision(self) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from moorage.config.releases import releases
 from moorage.core.models import Json
-from moorage.core.objects import Object, SecretValue, as_applied, generations
+from moorage.core.objects import Object, SecretValue, as_applied, generations, without_ceded_fields
 from moorage.core.part import Part, PartId
 from moorage.guard.verdict import Verdict
 from moorage.report.changes import PASSWORD, RELEASE, Change, Operation
@@ -78,6 +78,10 @@ def _between(cluster: str, old: dict[_Key, _Resource], new: dict[_Key, _Resource
     for key in {**new, **old}:
         before, after = old.get(key), new.get(key)
         operation: Operation = "create" if before is None else "delete" if after is None else "update"
-        if before == after:
-            continue
-        yield Change(cluster, operation, *key, before.body if before else {}, after.body if after else {})
+        bodies = [one.body if one else {} for one in (before, after)]
+        if key[1] == "Job":
+            bodies = list(map(without_ceded_fields, bodies)) if before and after else bodies
+            if bodies[0] == bodies[1]:
+                continue
+        if before != after:
+            yield Change(cluster, operation, *key, *bodies)

@@ -1,20 +1,21 @@
 """A part's health, read from its live objects' own status. What they do not say is unknown."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from moorage.core import names
 from moorage.core.models import Json
-from moorage.core.objects import WORKLOAD_KINDS, Object, is_autoscaled
+from moorage.core.objects import WORKLOAD_KINDS, Object, condition_of, is_autoscaled
 from moorage.core.part import Part
 from moorage.report.changes import dig
+from moorage.report.effect import outstanding
+from moorage.report.pod_faults import PodFault, job_of, worst_fault
 from moorage.report.workload_words import first_container, version_of
 
 State = Literal["healthy", "unknown", "progressing", "missing", "failing"]
 _WORST_LAST: tuple[State, ...] = ("healthy", "unknown", "progressing", "missing", "failing")
 _UNDER_WAY = ("new", "inprogress", "waiting", "finalizing", "queued", "ready", "pending", "started", "running")
-_STARTING = ("ContainerCreating", "PodInitializing")
 
 
 class Health(NamedTuple):
@@ -34,25 +35,41 @@ class PartStatus:
     replicas: int | None = None
     health: str = "unknown"
     reason: str = ""
+    # The pod that is to blame, and the end of its log.
+    pod: str | None = None
+    log: tuple[str, ...] = ()
 
 
-def part_status(part: Part, live: Mapping[tuple[str, str], Json | None], pods: list[Json]) -> PartStatus:
-    """`live` has, by kind and name, the objects whose kind could be read: None for one that is not there."""
+def part_status(
+    part: Part,
+    live: Mapping[tuple[str, str], Json | None],
+    neighbours: Sequence[Json],
+    log_of: Callable[[PodFault], tuple[str, ...]] = lambda fault: (),
+) -> PartStatus:
+    """`live` has, by kind and name, the objects whose kind could be read: None for one that is not there.
+
+    `neighbours` are the namespace's pods, and what else operators make there.
+    """
     objects = part.objects()
     # Few may read Secrets, so one counts only where it is all that the part is, or could be read.
     objects = [
         built for built in objects if built.kind != "Secret" or len(objects) == 1 or (built.kind, built.name) in live
     ]
-    healths = [_object_health(built, live) for built in objects]
-    pods = [
-        pod
-        for pod in pods
-        if not pod["metadata"].get("deletionTimestamp")
-        and dig(pod, "status", "phase") != "Succeeded"
-        and dig(pod, "metadata", "labels", names.ROLE) != names.JOB_ROLE
-    ]
-    worst = max([*_pod_faults(pods), *healths], key=lambda health: _WORST_LAST.index(health.state))
+    healths = {built.key: _in_effect(built, _object_health(built, live), live, neighbours) for built in objects}
+    own = _pods_of(part, neighbours)
+    pods = [pod for pod in own if dig(pod, "metadata", "labels", names.ROLE) != names.JOB_ROLE]
+    # A job's pods count only while that Job is what is wrong.
+    jobs = [body for (kind, name), body in live.items() if kind == "Job" and body and healths[f"Job/{name}"].reason]
+    unfinished = {body["metadata"]["name"] for body in jobs}
+    fault = worst_fault([*pods, *(pod for pod in own if job_of(pod) in unfinished)])
+    blamed = [Health("failing" if fault.is_failing else "progressing", fault.reason)] if fault else []
+    worst = max([*blamed, *healths.values()], key=lambda health: _WORST_LAST.index(health.state))
     status = PartStatus(*part.id, health=worst.state, reason=worst.reason)
+    if fault:
+        reported = (health.reason for health in healths.values() if health.state == "failing")
+        reason = "; ".join(dict.fromkeys([worst.reason, fault.reason, next(reported, worst.reason)]))
+        status = replace(status, reason=reason, pod=fault.pod["metadata"]["name"], log=log_of(fault))
+    pods = [pod for pod in pods if not job_of(pod)]
     footprint = part.type.footprint(part.args)
     if footprint is None or footprint.image is None:
         return status
@@ -62,11 +79,31 @@ def part_status(part: Part, live: Mapping[tuple[str, str], Json | None], pods: l
         status,
         pinned=version_of(footprint.image),
         running=tuple(sorted({version_of(pod["spec"]["containers"][0]["image"]) for pod in started})),
-        ready=sum(_condition(pod, "Ready").get("status") == "True" for pod in pods),
+        ready=sum(condition_of(pod, "Ready").get("status") == "True" for pod in pods),
         replicas=main["spec"].get("replicas")
         if main and is_autoscaled(main)
         else sum(one.replicas for one in part.type.footprints(part.args)),
     )
+
+
+def _pods_of(part: Part, neighbours: Sequence[Json]) -> list[Json]:
+    selector = part.type.selector(part.args).items()
+    return [
+        one
+        for one in neighbours
+        if one["kind"] == "Pod"
+        and selector
+        and selector <= one["metadata"]["labels"].items()
+        and not one["metadata"].get("deletionTimestamp")
+    ]
+
+
+def _in_effect(
+    built: Object, health: Health, live: Mapping[tuple[str, str], Json | None], neighbours: Sequence[Json]
+) -> Health:
+    body = live.get((built.kind, built.name))
+    left = body and built.ready_when and health.state == "healthy" and outstanding(body, neighbours)
+    return Health("progressing", f"{built.key}: {left}") if left else health
 
 
 def _object_health(built: Object, live: Mapping[tuple[str, str], Json | None]) -> Health:
@@ -84,7 +121,7 @@ def _object_health(built: Object, live: Mapping[tuple[str, str], Json | None]) -
         )
     if built.kind == "SecurityPolicy":
         ancestor = (dig(body, "status", "ancestors") or [{}])[0]
-        return _reported(built, body, _condition({"status": ancestor}, "Accepted"))
+        return _reported(built, body, condition_of({"status": ancestor}, "Accepted"))
     if built.kind == "PersistentVolumeClaim":
         phase = dig(body, "status", "phase")
         states: dict[str, State] = {"Bound": "healthy", "Pending": "progressing", "Lost": "failing"}
@@ -92,11 +129,11 @@ def _object_health(built: Object, live: Mapping[tuple[str, str], Json | None]) -
     if built.kind in ("Job", "CronJob"):
         return _job_health(built, body)
     if built.kind == "HorizontalPodAutoscaler":
-        return _reported(built, body, _condition(body, "ScalingActive"))
+        return _reported(built, body, condition_of(body, "ScalingActive"))
     if built.kind == "HTTPRoute":
         parents = dig(body, "status", "parents") or [{}]
         conditions = [
-            _condition({"status": parent}, name) for parent in parents for name in ("Accepted", "ResolvedRefs")
+            condition_of({"status": parent}, name) for parent in parents for name in ("Accepted", "ResolvedRefs")
         ]
         return next(
             (health for one in conditions if (health := _reported(built, body, one)).state != "healthy"),
@@ -106,12 +143,12 @@ def _object_health(built: Object, live: Mapping[tuple[str, str], Json | None]) -
 
 
 def operated_health(built: Object, body: Json) -> Health:
-    for condition in (_condition(body, name) for name in built.watched):
+    for condition in (condition_of(body, name) for name in built.watched):
         if condition.get("status") == "False":
             return Health("failing", f"{built.key}: {condition.get('message') or condition.get('reason')}")
     key, is_field, wanted = (built.ready_when or "").partition("=")
     if not is_field:
-        return _reported(built, body, _condition(body, key)) if key else Health("healthy")
+        return _reported(built, body, condition_of(body, key)) if key else Health("healthy")
     value = dig(body, "status", key)
     if value is None:
         return Health("unknown", f"no controller has reported on {built.key}")
@@ -128,9 +165,9 @@ def _job_health(built: Object, body: Json) -> Health:
             "lastSuccessfulTime", ""
         )
         return Health("failing", f"the last run of {built.key} did not succeed") if has_failed else Health("healthy")
-    if (failed := _condition(body, "Failed")).get("status") == "True":
+    if (failed := condition_of(body, "Failed")).get("status") == "True":
         return Health("failing", f"{built.key}: {failed.get('message') or failed.get('reason')}")
-    is_complete = _condition(body, "Complete").get("status") == "True"
+    is_complete = condition_of(body, "Complete").get("status") == "True"
     return Health("healthy") if is_complete else Health("progressing", f"{built.key} has not finished")
 
 
@@ -155,7 +192,7 @@ def rollout_of(built: Object, body: Json) -> Health:
     if status.get("observedGeneration", 0) < body["metadata"].get("generation", 0):
         return Health("unknown", f"no controller has reported on {built.key}")
     for name, bad in (("ReplicaFailure", "True"), ("Progressing", "False")):
-        if (condition := _condition(body, name)).get("status") == bad:
+        if (condition := condition_of(body, name)).get("status") == bad:
             return Health("failing", str(condition.get("message") or condition.get("reason")))
     if all(status.get(key, 0) == wanted for key in ("replicas", "updatedReplicas", "readyReplicas")):
         return Health("healthy")
@@ -174,24 +211,3 @@ def _argo_health(built: Object, body: Json) -> Health:
     phase = status.get("phase")
     reason = "" if phase == "Healthy" else f"{built.key} is {phase}: {status.get('message')}"
     return Health(states.get(phase, "progressing"), reason)
-
-
-def _pod_faults(pods: list[Json]) -> Iterator[Health]:
-    for pod in pods:
-        name, status = pod["metadata"]["name"], pod.get("status", {})
-        if (scheduled := _condition(pod, "PodScheduled")).get("status") == "False":
-            yield Health("failing", f"pod {name} cannot be scheduled: {scheduled.get('message')}")
-        for container in (*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])):
-            waiting, last = dig(container, "state", "waiting"), dig(container, "lastState", "terminated")
-            if waiting and waiting.get("reason") not in _STARTING:
-                cause = (
-                    f"last exit {last.get('exitCode')}, {last.get('reason')}" if last else waiting.get("message", "")
-                )
-                yield Health("failing", f"pod {name}: {waiting.get('reason')} ({cause})")
-            elif dig(container, "state", "running") and not container.get("ready"):
-                yield Health("progressing", f"pod {name} runs, but does not pass its readiness probe")
-
-
-def _condition(body: Json, name: str) -> Json:
-    conditions: list[Json] = dig(body, "status", "conditions") or []
-    return next((condition for condition in conditions if condition.get("type") == name), {})

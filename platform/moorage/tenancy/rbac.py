@@ -74,6 +74,8 @@ def identity_roles(cluster: str) -> list[Json]:
         *previewer,
         *(rule for resources in written for rule in _rules(resources, _WRITE)),
         *_rules({"": ("secrets",)}, (*_READ, *_WRITE)),
+        # To say why a deploy failed.
+        *_rules({"": ("pods/log",)}, ("get",)),
         {**grant_owners, "resourceNames": [owner_role_name(cluster)]},
     ]
     bodies = []

@@ -17,6 +17,7 @@ from moorage.workload.probes import Probes
 from moorage.workload.run.rollouts import RolloutSpec
 from moorage.workload.run.scaling import Scale
 from moorage.workload.run.tasks import JobSpec, MigrateSpec
+from moorage.workload.run.waiting import WAIT_IMAGE
 from moorage.workload.spec import DEFAULT_PORT, DEFAULT_USER
 from moorage.workload.volumes import Mount, MountPath
 
@@ -43,6 +44,8 @@ class WorkloadArgs(PartArgs):
     configs: dict[str, ConfigSpec] = {}
     jobs: dict[str, JobSpec] = {}
     migrate: MigrateSpec | None = None
+    # Has a shell and nc, with which jobs wait until what they use answers.
+    wait_image: str = WAIT_IMAGE
     init_containers: dict[str, ContainerSpec] = {}
     sidecars: dict[str, SidecarSpec] = {}
     rollout: RolloutSpec = RolloutSpec()
@@ -73,6 +76,10 @@ class WorkloadArgs(PartArgs):
     @property
     def most_replicas(self) -> int:
         return self.scale.max if self.scale else self.replicas
+
+    @property
+    def has_waiting_jobs(self) -> bool:
+        return bool(self.jobs or self.migrate) and any(binding.address for binding in self.bindings)
 
     @property
     def helpers(self) -> dict[str, ContainerSpec]:

@@ -93,8 +93,9 @@ class WorkloadType(PartType[WorkloadArgs]):
         if args.external:
             return None
         surge = args.most_replicas if args.rollout.strategy == BLUE_GREEN else 1
+        waiting = (args.wait_image,) if args.has_waiting_jobs else ()
         if not (args.sidecars or args.init_containers):
-            return Footprint(args.most_replicas, args.resources, args.image, surge=surge)
+            return Footprint(args.most_replicas, args.resources, args.image, more_images=waiting, surge=surge)
         beside, before = (
             [one.sized_beside(args.resources) for one in helpers.values()]
             for helpers in (args.sidecars, args.init_containers)
@@ -102,7 +103,7 @@ class WorkloadType(PartType[WorkloadArgs]):
         # Sidecars are already running while an init container does.
         resources = pod_resources([pod_resources([args.resources], before), *beside])
         images = tuple(helper.image for helper in args.helpers.values() if helper.image)
-        return Footprint(args.most_replicas, resources, args.image, more_images=images, surge=surge)
+        return Footprint(args.most_replicas, resources, args.image, more_images=images + waiting, surge=surge)
 
     def requests_of(self, body: Json) -> Requests | None:
         """With an autoscaler, the least that it runs."""
@@ -142,7 +143,7 @@ def address_binding(name: str, service: str, namespace: str, endpoint: Peer, por
     host, prefix = names.service_host(service, namespace), names.variable_prefix(name)
     url = f"http://{host}" if port == SERVICE_PORT else f"http://{host}:{port}"
     variables = (Variable(f"{prefix}_URL", url), Variable(f"{prefix}_ADDR", f"{host}:{port}"))
-    return Binding(provider=name, variables=variables, endpoint=endpoint, overridable=True)
+    return Binding(provider=name, variables=variables, endpoint=endpoint, address=(host, port), overridable=True)
 
 
 def _keys(objects: Iterable[Object]) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from moorage.kinds.broker.spec import IMAGES as NATS_IMAGES
 from moorage.kinds.bucket.spec import IMAGE as SEAWEEDFS_IMAGE
 from moorage.kinds.cache.spec import IMAGES as VALKEY_IMAGES
 from moorage.kinds.database.spec import IMAGES as POSTGRESQL_IMAGES
+from moorage.workload.run.waiting import WAIT_IMAGE
 from node.rig import packages
 from node.rig.archives import image, layer
 from node.rig.machine import kubernetes_programs
@@ -19,7 +20,6 @@ from node.rig.settings import PAUSE_IMAGE
 APP = "local.test/app"
 APP_VERSIONS = ("1.0.0", "1.0.1", "1.0.2", "1.0.3")
 APP_FOLDER = Path(__file__).resolve().parents[1] / "app"
-WAIT_IMAGE = "docker.io/library/busybox:1.37.0"
 MINIFLUX = "docker.io/miniflux/miniflux:2.3.3"
 CLOUDNATIVE_PG = "ghcr.io/cloudnative-pg/cloudnative-pg:1.30.2"
 BARMAN = "local.test/plugin-barman-cloud:0.15.0"

@@ -84,6 +84,7 @@ class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
             ),
             revision=args.revision,
             endpoint=None if args.remote else Peer(pods=selector, ports=(CLIENT_PORT,)),
+            address=args.address(CLIENT_PORT),
         )
 
     def queue(self, args: BrokerArgs, consumer: str, name: str, per_replica: int) -> Queue | None:

@@ -79,6 +79,7 @@ class BucketKind(Kind[BucketArgs, BucketSettings]):
             variables=from_secret(names.app_secret(args.name), _VARIABLES),
             revision=args.revision,
             endpoint=None if args.remote else args.pods("s3").on(S3_PORT),
+            address=args.address(S3_PORT, f"{args.name}-s3"),
         )
 
     def claims(self, args: BucketArgs) -> Iterable[tuple[str, str]]:

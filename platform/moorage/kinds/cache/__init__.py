@@ -63,6 +63,7 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
             variables=from_secret(names.app_secret(args.name), _VARIABLES),
             revision=args.revision,
             endpoint=None if args.remote else Peer(pods=selector, ports=(PORT,)),
+            address=args.address(PORT),
         )
 
     def queue(self, args: CacheArgs, consumer: str, name: str, per_replica: int) -> Queue:

@@ -1,6 +1,7 @@
 """`type: database`: PostgreSQL on CloudNativePG."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from moorage.core import names
 from moorage.core.binding import Binding, from_secret
@@ -14,7 +15,17 @@ from moorage.kinds.base import Kind, Site
 from moorage.kinds.database import archive, servers
 from moorage.kinds.database.credentials import VARIABLES, credentials
 from moorage.kinds.database.signals import database_alerts, database_panels
-from moorage.kinds.database.spec import IMAGES, NAME_LIMIT, PORT, DatabaseArgs, DatabaseSettings, Import, pods_of
+from moorage.kinds.database.spec import (
+    IMAGES,
+    NAME_LIMIT,
+    PORT,
+    SERVER_NAME_LIMIT,
+    DatabaseArgs,
+    DatabaseSettings,
+    Import,
+    pods_of,
+    server_name,
+)
 from moorage.kinds.database.tenant import DATABASE_TENANT, DatabaseTenantArgs
 from moorage.kinds.database.transitions import database_facts, database_transition
 from moorage.kinds.images import retagged, tag_of
@@ -52,12 +63,14 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
     def faults(self, args: DatabaseArgs) -> Iterable[tuple[str, str]]:
         if args.restores and not (args.backup or args.remote):
             yield "restores", "a restored server goes on referring to its archive; keep backup set"
-        if args.restores and len(args.server) > NAME_LIMIT:
-            yield (
-                "restores",
-                f"the restored server {args.server} would have more than {NAME_LIMIT} characters; "
-                "restore into a database with a shorter name",
-            )
+
+    def refusal_if_new(self, args: DatabaseArgs) -> str | None:
+        if args.remote or len(args.server) <= SERVER_NAME_LIMIT:
+            return None
+        return (
+            f"its server {args.server} has {len(args.server)} characters, and one with more than {SERVER_NAME_LIMIT} "
+            "can never be upgraded; shorten the resource's or the system's name"
+        )
 
     def backup_of(self, settings: DatabaseSettings) -> BackupSpec | None:
         return settings.backup
@@ -72,24 +85,34 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
         return "offered_to" in settings.model_fields_set
 
     def terms(self, settings: DatabaseSettings, name: str) -> Json:
-        return {"server": names.restored_name(name, len(settings.restores)), "connections": settings.tenant_connections}
+        return {"server": server_name(name, len(settings.restores)), "connections": settings.tenant_connections}
 
     def build(self, args: DatabaseArgs) -> list[Object]:
         if args.remote:
             return [external_secret(names.app_secret(args.name), args.remote, VARIABLES.values())]
-        needed = [credentials(names.app_secret(args.name), servers.APP, args.rotation, args.server, args.namespace)]
+        login = credentials(names.app_secret(args.name), servers.APP, args.rotation, args.server, args.namespace)
+        current = (f"Cluster/{args.server}",)
+        # While the server that a restore replaces still runs, its users stay there until the new one is ready.
+        moves_users = bool(args.restores and args.restores[-1].keeps)
+        needed, later = ([], [replace(login, after=current)]) if moves_users else ([login], [])
         if args.backup:
             needed.append(archive.object_store(args, args.backup))
         if args.import_from:
             needed.append(external_secret(servers.import_secret(args), args.import_from.password, ["password"]))
-        first, current = tuple(built.key for built in needed), (f"Cluster/{args.server}",)
+        first = tuple(built.key for built in needed)
         # An old server carries the part's record until the new one is there to take it.
         clusters = [
             servers.cluster(args, name, self._image_of(args, name), self.labels(args), current if index else first)
             for index, name in enumerate(args.servers)
         ]
         schedule = [archive.scheduled_backup(args, args.backup)] if args.backup else []
-        return [*clusters, *needed, *schedule, *(one for name in args.servers for one in servers.policy(args, name))]
+        return [
+            *clusters,
+            *later,
+            *needed,
+            *schedule,
+            *(one for name in args.servers for one in servers.policy(args, name)),
+        ]
 
     def backup_now(self, args: DatabaseArgs, stamp: str) -> Object | None:
         return archive.one_backup(args, stamp) if args.backup else None
@@ -101,6 +124,7 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
             variables=from_secret(names.app_secret(args.name), VARIABLES),
             revision=args.revision,
             endpoint=None if args.remote else pods_of(args.server).on(PORT),
+            address=args.address(PORT, f"{args.server}-rw"),
         )
 
     def claims(self, args: DatabaseArgs) -> Iterable[tuple[str, str]]:

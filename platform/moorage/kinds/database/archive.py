@@ -8,7 +8,7 @@ from moorage.core.objects import Object, manifest, present
 from moorage.core.part import Evidence
 from moorage.core.schedule import with_seconds
 from moorage.kinds.backup import Backup
-from moorage.kinds.database.spec import API, DatabaseArgs, folder_of
+from moorage.kinds.database.spec import API, DatabaseArgs
 
 BARMAN = "barman-cloud"
 SIDECAR = sized(cpu="50m", memory="128Mi", memory_limit="512Mi")
@@ -50,7 +50,7 @@ def object_store(args: DatabaseArgs, backup: Backup) -> Object:
 def schedule_name(args: DatabaseArgs, backup: Backup) -> str:
     """An archive is useless without a base backup. A new name gets each new archive one at once."""
     place = names.checksum([backup.target.endpoint, destination(args, backup)])[:6]
-    return f"{folder_of(args.server, args.version)}-{place}"
+    return f"{args.folder}-{place}"
 
 
 def scheduled_backup(args: DatabaseArgs, backup: Backup) -> Object:

@@ -46,11 +46,27 @@ def cluster(args: DatabaseArgs, server: str, image: str, labels: Mapping[str, st
         # It may be the broken one, and nothing depends on it.
         return Object(body, protected=True, after=after)
     watched = ("ContinuousArchiving", "LastBackupSucceeded") if args.backup else ()
-    return Object(body, protected=True, after=after, ready_when="Ready", watched=watched)
+    current = (f"pgDataImageInfo.majorVersion={args.version}", f"readyInstances={args.replicas}")
+    return Object(body, protected=True, after=after, ready_when="Ready", ready_also=current, watched=watched)
+
+
+def scratch_objects(args: DatabaseArgs, image: str) -> list[Json]:
+    """A server that starts from the end of the archive, writes nothing to it, and admits only its operator."""
+    name = f"verify-{names.checksum(args.name)[:8]}"
+    # A bucket in the cluster admits pods by their resource.
+    labels = {names.SCRATCH: args.name, names.RESOURCE: args.labels.get(names.RESOURCE, args.name)}
+    body = cluster(args.but(replicas=1), args.server, image, labels, ()).body
+    body["spec"].pop("plugins")
+    body["spec"] |= {
+        "bootstrap": {"recovery": {"source": _SOURCE}},
+        "externalClusters": [{"name": _SOURCE, "plugin": plugin(args, args.folder)}],
+    }
+    bodies = [body, *(built.body for built in policy(args.but(clients=()), name))]
+    return [one | {"metadata": {"name": name, "namespace": args.namespace, "labels": labels}} for one in bodies]
 
 
 def policy(args: DatabaseArgs, server: str) -> list[Object]:
-    if not args.clients:
+    if not (args.clients or args.operator):
         return []
     operator = args.operator or Peer(pods=OPERATORS["cloudnative-pg"].pod_labels, outside_systems=True)
     own = pods_of(server)

@@ -19,6 +19,8 @@ IMAGES = {
 API = "postgresql.cnpg.io/v1"
 PORT = 5432
 NAME_LIMIT = 50
+# The operator accepts longer ones, but its Jobs for them, such as <server>-1-major-upgrade, could not be created.
+SERVER_NAME_LIMIT = names.LABEL_LIMIT - len("-1-major-upgrade")
 
 Version = Annotated[int, one_of(*IMAGES, what="a supported PostgreSQL major version")]
 Instances = Annotated[int, whole(1, 25)]
@@ -93,14 +95,22 @@ class DatabaseArgs(ResourceArgs):
     @property
     def server(self) -> str:
         """The one that its Secret leads to."""
-        return names.restored_name(self.name, len(self.restores))
+        return server_name(self.name, len(self.restores))
+
+    @property
+    def folder(self) -> str:
+        """Where that server archives."""
+        return folder_of(self.server, self.version)
+
+    def is_own_server(self, server: str) -> bool:
+        """Also one that is gone, or that an earlier list of restores made."""
+        number = server.rpartition("-r")[2]
+        return server == self.name or (number.isdecimal() and server == server_name(self.name, int(number)))
 
     @property
     def servers(self) -> dict[str, int]:
         """Each that runs, with its version; the current one first."""
-        kept = {
-            names.restored_name(self.name, index): one.keeps for index, one in enumerate(self.restores) if one.keeps
-        }
+        kept = {server_name(self.name, index): one.keeps for index, one in enumerate(self.restores) if one.keeps}
         return {self.server: self.version, **kept}
 
     @property
@@ -108,8 +118,16 @@ class DatabaseArgs(ResourceArgs):
         return f"{super().revision}/{self.server}" if self.restores and not self.remote else super().revision
 
     def made_by(self, server: str) -> RestoreSpec | None:
-        made = (one for index, one in enumerate(self.restores, 1) if names.restored_name(self.name, index) == server)
+        made = (one for index, one in enumerate(self.restores, 1) if server_name(self.name, index) == server)
         return next(made, None)
+
+
+def server_name(name: str, restores: int) -> str:
+    """A restored one's is shortened where it must be, so that every database can be restored."""
+    whole = names.restored_name(name, restores)
+    if not restores or len(whole) <= SERVER_NAME_LIMIT:
+        return whole
+    return names.restored_name(f"{name[:35]}-{names.checksum(name)[:6]}", restores)
 
 
 def pods_of(server: str) -> Peer:

@@ -65,6 +65,7 @@ class DatabaseTenantType(TenantType[DatabaseTenantArgs]):
             variables=from_secret(names.app_secret(args.name), VARIABLES),
             revision=f"{args.rotation}/{args.service.server}",
             endpoint=args.service.peer(pods_of(args.service.server).pods).on(PORT),
+            address=(names.service_host(f"{args.service.server}-rw", args.service.namespace), PORT),
         )
 
     def claims(self, args: DatabaseTenantArgs) -> Iterable[tuple[str, str]]:

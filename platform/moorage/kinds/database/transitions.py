@@ -6,7 +6,7 @@ from moorage.core.models import Json
 from moorage.core.objects import present
 from moorage.core.part import Transition
 from moorage.kinds.database.archive import destination, fresh_backup
-from moorage.kinds.database.spec import DatabaseArgs
+from moorage.kinds.database.spec import SERVER_NAME_LIMIT, DatabaseArgs
 from moorage.kinds.stateful import downgrade, shrinking
 
 
@@ -52,7 +52,13 @@ def _version(was: int, server: str, has_backups: bool, args: DatabaseArgs) -> It
             yield Transition("restores", f"the server {server} runs version {was}; write keeps: {was}")
         return
     yield from downgrade(was, now, "PostgreSQL cannot read a newer version's files")
-    if now > was:
+    if now > was and len(server) > SERVER_NAME_LIMIT:
+        yield Transition(
+            "version",
+            f"the operator cannot upgrade a server whose name has more than {SERVER_NAME_LIMIT} characters; keep "
+            f"version {was}, or first deploy `moorage restore --latest`, whose new server has a shorter name",
+        )
+    elif now > was:
         yield Transition(
             "version",
             f"the upgrade from {was} to {now} stops every server while it runs, "

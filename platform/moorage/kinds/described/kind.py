@@ -78,6 +78,7 @@ class DescribedKind(Kind[DescribedArgs, ResourceSettings]):
             variables=from_secret(names.app_secret(args.name), descriptor.variables),
             revision=args.revision + values,
             endpoint=None if args.remote else Peer(pods=selector, ports=(descriptor.port,)),
+            address=args.address(descriptor.port),
         )
 
     def claims(self, args: DescribedArgs) -> Iterable[tuple[str, str]]:

@@ -50,6 +50,7 @@ class Users:
             raise ValueError(f"the broker {self.name} has no login '{consumer}'; add one to its `logins`")
         prefix = self._queue_prefix(login)
         return Binding(
+            address=(names.service_host(self.server, self.server_namespace), PORT),
             provider=self.resource,
             family="rabbitmq",
             variables=(

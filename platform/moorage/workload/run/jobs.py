@@ -8,6 +8,8 @@ from moorage.core.objects import Object, manifest
 from moorage.core.scalars import seconds
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.pod import task_template
+from moorage.workload.run.tasks import JobSpec, MigrateSpec
+from moorage.workload.run.waiting import after_waiting
 
 # Kubernetes adds 11 characters for each run's Job.
 CRON_JOB_NAME_LIMIT = names.LABEL_LIMIT - 11
@@ -33,7 +35,7 @@ def cron_jobs(args: WorkloadArgs, labels: Mapping[str, str], after: tuple[str, .
             "concurrencyPolicy": "Forbid",
             "successfulJobsHistoryLimit": 1,
             "failedJobsHistoryLimit": 3,
-            "jobTemplate": {"spec": _job_spec(task_template(args, labels, job.command), job.timeout, retries=2)},
+            "jobTemplate": {"spec": _waiting(_job_spec(args, labels, job, retries=2), args)},
         }
         built.append(Object(manifest("batch/v1", "CronJob", cron_job_name(args.name, name), spec=spec), after=after))
     return built
@@ -41,29 +43,52 @@ def cron_jobs(args: WorkloadArgs, labels: Mapping[str, str], after: tuple[str, .
 
 def one_off_jobs(args: WorkloadArgs, labels: Mapping[str, str], after: tuple[str, ...]) -> list[Object]:
     """Nothing waits for these: they may take days, and the cluster's next deploy would wait too."""
-    specs = {
-        name: _job_spec(task_template(args, labels, job.command), job.timeout, retries=2)
-        for name, job in sorted(args.jobs.items())
-        if job.schedule is None
-    }
-    return [
-        Object(job_named_after_itself(cron_job_name(args.name, name), spec), after=after, wait_seconds=0)
-        for name, spec in specs.items()
-    ]
+    built = []
+    for name, job in sorted(args.jobs.items()):
+        if job.schedule is None:
+            spec = _job_spec(args, labels, job, retries=2)
+            body = job_named_after_itself(cron_job_name(args.name, name), spec) | {"spec": _waiting(spec, args)}
+            built.append(Object(body, after=after, wait_seconds=0))
+    return built
 
 
 def job_named_after_itself(prefix: str, spec: Json) -> Json:
     """A Job cannot be edited, so its name follows its content. It has no TTL, or a refresh would run it again."""
-    return manifest("batch/v1", "Job", f"{prefix}-{names.checksum(spec)[:_HASH_LENGTH]}", spec=spec)
+    return manifest("batch/v1", "Job", _named(prefix, spec), spec=spec)
 
 
 def migration(args: WorkloadArgs, labels: Mapping[str, str], after: tuple[str, ...]) -> list[Object]:
     if args.migrate is None:
         return []
-    spec = _job_spec(task_template(args, labels, args.migrate.command), args.migrate.timeout, retries=0)
+    prefix, spec = f"{args.name}-{MIGRATE}", _job_spec(args, labels, args.migrate, retries=0)
+    body = manifest("batch/v1", "Job", _migration_name(prefix, spec), spec=_waiting(spec, args))
     patience = seconds(args.migrate.timeout) + _GRACE_SECONDS
-    return [Object(job_named_after_itself(f"{args.name}-{MIGRATE}", spec), after=after, wait_seconds=patience)]
+    return [Object(body, after=after, wait_seconds=patience, formerly=_named(prefix, spec))]
 
 
-def _job_spec(template: Json, timeout: str, retries: int) -> Json:
-    return {"backoffLimit": retries, "activeDeadlineSeconds": seconds(timeout), "template": template}
+def declared_name(job: Json) -> str:
+    """The name that a deployed Job is declared under today. A migration was once named after its whole spec."""
+    name, labels = str(job["metadata"]["name"]), job["spec"]["template"].get("metadata", {}).get("labels", {})
+    prefix = f"{labels.get(names.COMPONENT)}-{MIGRATE}"
+    is_migration = labels.get(names.ROLE) == names.JOB_ROLE and name.rpartition("-")[0] == prefix
+    return _migration_name(prefix, job["spec"]) if is_migration and not job["spec"].get("backoffLimit") else name
+
+
+def _migration_name(prefix: str, spec: Json) -> str:
+    """Only another image or command gives another name, and so another run."""
+    container = spec["template"]["spec"]["containers"][0]
+    return _named(prefix, [container["image"], container.get("command")])
+
+
+def _named(prefix: str, content: object) -> str:
+    return f"{prefix}-{names.checksum(content)[:_HASH_LENGTH]}"
+
+
+def _job_spec(args: WorkloadArgs, labels: Mapping[str, str], job: JobSpec | MigrateSpec, retries: int) -> Json:
+    """Deployed Jobs are named after this, so a change to it would run them all again."""
+    template = task_template(args, labels, job.command)
+    return {"backoffLimit": retries, "activeDeadlineSeconds": seconds(job.timeout), "template": template}
+
+
+def _waiting(spec: Json, args: WorkloadArgs) -> Json:
+    return after_waiting(spec, args.bindings, args.wait_image)

@@ -77,6 +77,9 @@ class RolloutSpec(Spec):
         if self.strategy == CANARY:
             default = (StepSpec(weight=25), StepSpec(pause="3m"), StepSpec(weight=50), StepSpec(pause="3m"))
             steps = [step.body() for step in self.steps or default]
+            # Until the first pods are ready it would find nothing, and Argo pauses after a few such results.
+            first = next((index + 1 for index, step in enumerate(steps) if "setWeight" in step), 0)
+            analysis = analysis and analysis | present(startingStep=first if 0 < first < len(steps) else None)
             return {CANARY: present(maxUnavailable=0, maxSurge="25%", steps=steps, analysis=analysis)}
         # After the switch, since only then do the new pods get requests to be judged by.
         own = present(activeService=name, autoPromotionEnabled=self.pause != _BY_HAND, postPromotionAnalysis=analysis)

@@ -1,0 +1,109 @@
+"""What the live cluster knows of a database's archives, and can do for them, before a restore is written."""
+
+import datetime
+from dataclasses import dataclass
+from time import monotonic, sleep
+
+from moorage.core.models import Json
+from moorage.core.problems import MoorageError
+from moorage.edit.resources import find_plan, find_server
+from moorage.edit.restore import Restore, database_restore
+from moorage.guard.verdict import Verdict
+from moorage.kinds.database.spec import DatabaseArgs, RestoreSpec, folder_of
+from moorage.report.changes import dig
+from moorage_ops.postgresql import live_server, query
+from moorage_stacks.kube import Kube
+from moorage_stacks.programs import ProgramFailed
+
+_ARCHIVING_SECONDS = 60
+
+
+def prepared_restore(
+    verdict: Verdict, target: str, environment: str, *, time: str | None, folder: str | None, is_lost: bool
+) -> Restore:
+    """The edit for a database's restore, checked against the cluster if that can be reached."""
+    part, now = find_server(verdict, target, environment), datetime.datetime.now(datetime.UTC)
+    cluster = verdict.sources.cluster(find_plan(verdict, part.id.system, environment).cluster)
+    archives = None
+    if isinstance(part.args, DatabaseArgs) and part.args.backup and not is_lost:
+        archives = Archives.read(Kube(cluster.spec.context), part.args)
+    has_failed = archives.last_restore_has_failed if archives else None
+    step = database_restore(
+        verdict, target, environment, time=time, folder=folder, is_lost=is_lost, now=now, last_has_failed=has_failed
+    )
+    assert step.wanted
+    if archives:
+        archives.refuse_unreachable(step.wanted)
+    if (archives and archives.complete(step.wanted.folder)) or time is None:
+        return step
+    warning = (
+        f"this restore fails unless {step.wanted.folder} holds a write from after {step.wanted.time}, and Moorage could "
+        "not make one; a write takes up to five minutes to get there. If nothing has been written since, use --latest"
+    )
+    return step._replace(warnings=[*step.warnings, warning])
+
+
+@dataclass(frozen=True)
+class Archives:
+    kube: Kube
+    args: DatabaseArgs
+    # The servers that have served, by the folder that they write to.
+    writers: dict[str, Json]
+    # By folder: when its oldest base backup ended.
+    starts: dict[str, str]
+
+    @classmethod
+    def read(cls, kube: Kube, args: DatabaseArgs) -> "Archives | None":
+        """None, where the cluster is out of reach or the database is not deployed."""
+        try:
+            kube.read()
+            servers = {name: live_server(kube, args.namespace, name) for name in args.servers}
+            stores = kube.items("objectstores.barmancloud.cnpg.io", f"--namespace={args.namespace}")
+        except MoorageError:
+            return None
+        store = next((one for one in stores if one["metadata"]["name"] == args.name), {})
+        windows = dig(store, "status", "serverRecoveryWindow") or {}
+        starts = {folder: start for folder, one in windows.items() if (start := one.get("firstRecoverabilityPoint"))}
+        writers = {
+            folder_of(name, args.servers[name]): body
+            for name, body in servers.items()
+            if body and dig(body, "status", "currentPrimary")
+        }
+        return cls(kube, args, writers, starts) if any(servers.values()) else None
+
+    @property
+    def last_restore_has_failed(self) -> bool:
+        return bool(self.args.restores and self.writers) and self.args.folder not in self.writers
+
+    def refuse_unreachable(self, wanted: RestoreSpec) -> None:
+        start = self.starts.get(wanted.folder)
+        if not (start and wanted.time) or _moment(wanted.time) >= _moment(start):
+            return
+        earlier = [folder for folder, one in self.starts.items() if _moment(one) <= _moment(wanted.time)]
+        other = f", or add `--from {max(earlier, key=self.starts.__getitem__)}`" if earlier else ""
+        raise MoorageError(f"the oldest backup in {wanted.folder} ended at {start}; choose a later time{other}")
+
+    def complete(self, folder: str) -> bool:
+        """Gets all that has been written into the archive, and one more transaction. False if that could not be done.
+
+        PostgreSQL stops a recovery at the first transaction after the wanted time, and fails if there is none.
+        """
+        server = self.writers.get(folder)
+        if server is None:
+            return False
+        try:
+            query(self.kube, server, "select pg_current_xact_id()")
+            ((segment,),) = query(self.kube, server, "select pg_walfile_name(pg_switch_wal() - 1)")
+            deadline = monotonic() + _ARCHIVING_SECONDS
+            archived = f"select pg_stat_file('pg_wal/archive_status/{segment}.ready', true) is null"
+            while query(self.kube, server, archived) != [["t"]]:
+                if monotonic() > deadline:
+                    return False
+                sleep(1)
+        except ProgramFailed:
+            return False
+        return True
+
+
+def _moment(text: str) -> datetime.datetime:
+    return datetime.datetime.fromisoformat(text)
