@@ -45,9 +45,12 @@ def backup(
     kube = Kube(verdict.sources.cluster(stack).spec.context)
     kube.read()
     # One that fails does not stop the others.
-    faults = (
-        _list(wanted, kube) if listing else _verify(wanted, kube, wait) if verify else _take(wanted, kube, stack, wait)
-    )
+    if listing:
+        faults = _list(wanted, kube)
+    elif verify:
+        faults = _verify(wanted, kube, wait)
+    else:
+        faults = _take(wanted, kube, stack, wait)
     for fault in faults:
         say(printable(fault))
     if faults:

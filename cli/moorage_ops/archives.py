@@ -37,8 +37,8 @@ def prepared_restore(
     if (archives and archives.complete(step.wanted.folder)) or time is None:
         return step
     warning = (
-        f"this restore fails unless {step.wanted.folder} holds a write from after {step.wanted.time}, and Moorage could "
-        "not make one; a write takes up to five minutes to get there. If nothing has been written since, use --latest"
+        f"this restore fails unless {step.wanted.folder} holds a write from after {step.wanted.time}, and Moorage "
+        "could not make one. A write takes up to five minutes to get there; if there has been none, use --latest"
     )
     return step._replace(warnings=[*step.warnings, warning])
 

@@ -21,9 +21,9 @@ DEFAULT_SECONDS = 1800
 _KINDS = "clusters.postgresql.cnpg.io,networkpolicies"
 _DATABASES = "select datname from pg_database where datallowconn and not datistemplate and datname <> 'postgres'"
 _COUNTS = """
-select count(*), coalesce(sum((xpath('//count/text()',
-  query_to_xml(format('select count(*) from only %I.%I', schemaname, tablename), false, true, '')))[1]::text::bigint), 0)
-from pg_tables where schemaname not in ('pg_catalog', 'information_schema')
+select count(*), coalesce(sum((xpath('//count/text()', counted))[1]::text::bigint), 0)
+from (select * from pg_tables where schemaname not in ('pg_catalog', 'information_schema') offset 0) as tables,
+  query_to_xml(format('select count(*) from only %I.%I', schemaname, tablename), false, true, '') as counted
 """
 
 

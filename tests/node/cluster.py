@@ -3,8 +3,6 @@
 import json
 import os
 
-import pytest
-
 from moorage.config.operators import OPERATORS
 from moorage_stacks.programs import search_path
 from node.rig import images, operators
@@ -62,9 +60,6 @@ class Cluster:
         wanted.setdefault("cert-manager", "provided")
         own = {"tier": "dev", "context": self.context, "environments": [environment], "operators": wanted}
         return {"domain": "example.test", **config, **own}
-
-    def lose(self):
-        pytest.skip("only the scenarios' own node is thrown away")
 
 
 class OwnNode(Cluster):

@@ -103,18 +103,25 @@ class Fleet(Repository):
         return f"{name}.{self.outside}.svc"
 
     def offsite_bucket(self, system):
-        """An external bucket for the resource `offsite`, on an S3 server, with its entry in the cluster's own store."""
+        """An external bucket for the resource `offsite`, with its entry in the cluster's own store."""
         self.cluster.require("external-secrets")
-        login = {"accessKeyId": "backups", "secretAccessKey": secrets.token_hex(16)}
-        endpoint = f"http://{self._s3_server(*login.values())}:{_S3_PORT}"
-        place = {"endpoint": endpoint, "bucket": _BUCKET, "region": "us-east-1", "forcePathStyle": "true"}
         self.config["secretBackend"] = "kubernetes"
         self.declare()
         self.up()
-        entry = manifest("v1", "Secret", f"{system}.{self.stack}.offsite", stringData=place | login)
-        self.cluster.apply(placed(backend_namespace(self.stack), entry))
+        endpoint = self.fill_store(system)
         s3 = {"bucket": _BUCKET, "endpoint": endpoint, "forcePathStyle": True}
         return {"type": "bucket", "external": True, "remote": {"s3": s3}}
+
+    def fill_store(self, system):
+        """Starts the S3 server, which finds its files again on a new node, and gives its URL."""
+        login = {"accessKeyId": "backups", "secretAccessKey": secrets.token_hex(16)}
+        endpoint = f"http://{self._s3_server(*login.values())}:{_S3_PORT}"
+        place = {"endpoint": endpoint, "bucket": _BUCKET, "region": "us-east-1", "forcePathStyle": "true"}
+        entry = manifest("v1", "Secret", f"{system}.{self.stack}.offsite", stringData=place | login)
+        home = backend_namespace(self.stack)
+        wait_until("the store", lambda: self.cluster.kubectl("get", "namespace", home, "--ignore-not-found").out)
+        self.cluster.apply(placed(home, entry))
+        return endpoint
 
     def _s3_server(self, key, secret):
         flags = "-dir=/data -ip=127.0.0.1 -ip.bind=0.0.0.0 -s3 -master.volumeSizeLimitMB=64 -volume.max=100"

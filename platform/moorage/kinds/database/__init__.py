@@ -106,13 +106,8 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
             for index, name in enumerate(args.servers)
         ]
         schedule = [archive.scheduled_backup(args, args.backup)] if args.backup else []
-        return [
-            *clusters,
-            *later,
-            *needed,
-            *schedule,
-            *(one for name in args.servers for one in servers.policy(args, name)),
-        ]
+        policies = [one for name in args.servers for one in servers.policy(args, name)]
+        return [*clusters, *later, *needed, *schedule, *policies]
 
     def backup_now(self, args: DatabaseArgs, stamp: str) -> Object | None:
         return archive.one_backup(args, stamp) if args.backup else None

@@ -18,6 +18,8 @@ _STATUS_PORT = 8000
 _SOURCE = "origin"
 # The first match wins, and the operator's last line admits everyone.
 _OWN_DATABASE_ONLY = ["host sameuser all all scram-sha-256", "host all all all reject"]
+# A commit waits for a standby, so that a failover loses none. While no standby is ready, writes go on without.
+_ONE_STANDBY = {"method": "any", "number": 1, "dataDurability": "preferred"}
 
 
 def import_secret(args: DatabaseArgs) -> str:
@@ -38,7 +40,10 @@ def cluster(args: DatabaseArgs, server: str, image: str, labels: Mapping[str, st
             resources=args.resources.body(),
             imagePullSecrets=[{"name": name} for name in args.image_pull_secrets],
             plugins=[archiver] if archiver else None,
-            postgresql={"pg_hba": _OWN_DATABASE_ONLY} if args.shared else None,
+            postgresql=present(
+                pg_hba=_OWN_DATABASE_ONLY if args.shared else None,
+                synchronous=_ONE_STANDBY if args.replicas > 1 else None,
+            ),
         ),
     }
     body = manifest(API, "Cluster", server, spec=spec)
