@@ -14,9 +14,11 @@ from moorage.report.review import Review, review
 from moorage_stacks.cluster import register
 from moorage_stacks.decision import Decision, Intent, decide
 from moorage_stacks.engine import run_engine
-from moorage_stacks.events import Outcome
+from moorage_stacks.events import Outcome, visible
 from moorage_stacks.stack import Stack
+from moorage_stacks.state import State
 from moorage_stacks.targets import targets_of
+from moorage_stacks.urns import Urn
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Deployment:
             decision = self.decide(intent, is_preview=not will_apply)
             outcome = self._run(decision, is_preview=True)
             if not outcome.failures:
-                return Preview(decision, outcome.planned, outcome.warnings)
+                return Preview(decision, _from_the_cluster(outcome.planned, decision.state), outcome.warnings)
             if None in outcome.failures or outcome.failures.keys() <= intent.failed.keys():
                 raise MoorageError(
                     "the preview failed: "
@@ -106,6 +108,18 @@ class Deployment:
             return run_engine(
                 self.stack, program, is_preview=is_preview, on_done=on_done, env=self.env, targets=targets.patterns
             )
+
+
+def _from_the_cluster(changes: list[Change], state: State) -> list[Change]:
+    """After a failed update, the engine describes a change from what was there before that update."""
+    failed = ((Urn.parse(one["urn"]), one["inputs"]) for one in state.resources if one.get("initErrors"))
+    tried = {(urn.part, inputs.get("kind"), urn.own_name): visible(inputs) for urn, inputs in failed}
+    found = []
+    for change in changes:
+        old = tried.get((change.part, change.kind, change.name), change.new)
+        # Where the same update is tried again, it is still best told from its start.
+        found.append(replace(change, old=old) if change.operation == "update" and old != change.new else change)
+    return found
 
 
 def _by_system(outcome: Outcome) -> dict[str, str]:

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 import pulumi
 from pulumi import automation
@@ -25,6 +26,16 @@ from moorage_stacks.stack import PARALLEL, Stack
 class _Workspace(automation.LocalWorkspace):
     def select_stack(self, stack_name: str) -> None:
         """Every call names its stack, so the one that the user selected for plain `pulumi` stays selected."""
+
+
+class _Stack(automation.Stack):
+    """After an `up`, the SDK runs `pulumi` three more times, for outputs and a summary that nothing here reads."""
+
+    def outputs(self) -> automation.OutputMap:
+        return {}
+
+    def info(self, show_secrets: bool = True) -> automation.UpdateSummary:
+        return cast(automation.UpdateSummary, ())
 
 
 def run_engine(
@@ -50,7 +61,11 @@ def run_engine(
 
     try:
         with _on_path(), _interrupts_left_to_pulumi():
-            engine = automation.Stack.select(stack.qualified or stack.name, _workspace(stack.root, guarded, env or {}))
+            engine = _Stack(
+                stack.qualified or stack.name,
+                _workspace(stack.root, guarded, env or {}),
+                automation.StackInitMode.SELECT,
+            )
             if is_preview:
                 engine.preview(parallel=PARALLEL, target=targets, on_event=outcome.take, color="never")
             else:

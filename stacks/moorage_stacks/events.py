@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from pulumi.automation import EngineEvent
-from pulumi.automation.events import StepEventMetadata, StepEventStateMetadata
+from pulumi.automation.events import StepEventMetadata
 
 from moorage.core.models import Json
 from moorage.core.objects import without_ceded_fields
@@ -59,6 +59,8 @@ class Outcome:
         repair = f"`moorage drift {self.cluster}` shows what, and `moorage up {self.cluster} --repair` restores it"
         if conflict := re.search(r"Apply failed with .*", message):
             return f"someone else has changed it ({conflict[0]}); if that was by hand, {repair}"
+        if message.endswith("timed out waiting for the condition"):
+            return "it was not ready in time; if it is only slow, raise the cluster's `wait` and run this again"
         reason = re.sub(
             r'.*?resource "?urn:pulumi:\S+ (was not successfully created by the Kubernetes API server: )?',
             "",
@@ -71,7 +73,12 @@ class Outcome:
         operation = next((known for known in OPERATIONS if known == step.op.value), None)
         if operation is None or urn.part is None:
             return None
-        old, new = (_visible(urn, state, is_edit=operation == "update") for state in (step.old, step.new))
+        old, new = (
+            visible(dict(state.inputs or {}), is_edit=operation == "update")
+            if state and urn.type != PASSWORD_TYPE
+            else {}
+            for state in (step.old, step.new)
+        )
         return Change(self.cluster, operation, urn.part, _kind(urn), urn.own_name, old, new)
 
 
@@ -79,10 +86,9 @@ def _kind(urn: Urn) -> str:
     return {PASSWORD_TYPE: PASSWORD, RELEASE_TYPE: RELEASE}.get(urn.type, urn.type.rpartition(":")[2])
 
 
-def _visible(urn: Urn, state: StepEventStateMetadata | None, *, is_edit: bool) -> Json:
-    if state is None or urn.type == PASSWORD_TYPE:
-        return {}
-    inputs = without_confirmation(dict(state.inputs or {}))
+def visible(inputs: Json, *, is_edit: bool = True) -> Json:
+    """As an offline diff shows the object."""
+    inputs = without_confirmation(inputs)
     if is_edit or inputs.get("kind") != "Job":
         inputs = without_ceded_fields(inputs)
     return inputs | {"data": HIDDEN} if inputs.get("kind") == "Secret" else inputs

@@ -23,7 +23,7 @@ class State:
     def resources(self) -> list[Json]:
         """Each after those that it depends on. Old copies that wait to be deleted are left out."""
         listed = (self.export.get("deployment") or {}).get("resources") or []
-        return [resource for resource in listed if not resource.get("delete")]
+        return [_as_in_the_cluster(resource) for resource in listed if not resource.get("delete")]
 
     @property
     def is_interrupted(self) -> bool:
@@ -76,6 +76,15 @@ class State:
             else:
                 deployed.part(urn.part)
         return deployed
+
+
+def _as_in_the_cluster(resource: Json) -> Json:
+    """An update that did not become ready is in the cluster, but the engine keeps the inputs from before it.
+
+    Judged against those, going back would pass for no change, and a held system would be taken back unasked.
+    """
+    tried = resource.get("initErrors") and resource.get("outputs", {}).get("__inputs")
+    return resource | {"inputs": tried} if tried and "kind" in tried else resource
 
 
 def revealed(value: Any) -> Any:

@@ -21,6 +21,8 @@ APP = "local.test/app"
 APP_VERSIONS = ("1.0.0", "1.0.1", "1.0.2", "1.0.3")
 APP_FOLDER = Path(__file__).resolve().parents[1] / "app"
 MINIFLUX = "docker.io/miniflux/miniflux:2.3.3"
+VAULT = "docker.io/hashicorp/vault:2.0.1"
+PROMETHEUS = "quay.io/prometheus/prometheus:v3.5.0"
 CLOUDNATIVE_PG = "ghcr.io/cloudnative-pg/cloudnative-pg:1.30.2"
 BARMAN = "local.test/plugin-barman-cloud:0.15.0"
 VELERO_PLUGIN = "local.test/velero-plugin-for-aws:1.14.2"
@@ -120,11 +122,11 @@ def traefik():
 
 
 def vault():
-    return _served("vault", conda("vault", "vault=2.0"))
+    return _served("vault", conda("vault", "vault=2.0"), VAULT)
 
 
 def prometheus():
-    return _served("prometheus", conda("prometheus", "prometheus"))
+    return _served("prometheus", conda("prometheus", "prometheus"), PROMETHEUS)
 
 
 def cloudnative_pg():

@@ -35,6 +35,8 @@ def cluster(args: DatabaseArgs, server: str, image: str, labels: Mapping[str, st
         "storage": present(size=args.storage, storageClass=args.storage_class),
         # A budget on a single server would block every node drain.
         "enablePDB": args.replicas > 1,
+        # By default, a server that is stopping refuses connections for three minutes while pools keep theirs open.
+        "smartShutdownTimeout": 10,
         "inheritedMetadata": {"labels": dict(labels)},
         **present(
             resources=args.resources.body(),
