@@ -23,13 +23,12 @@ from moorage_stacks.programs import search_path
 from moorage_stacks.stack import PARALLEL, Stack
 
 
-class _Workspace(automation.LocalWorkspace):
-    def select_stack(self, stack_name: str) -> None:
-        """Every call names its stack, so the one that the user selected for plain `pulumi` stays selected."""
-
-
 class _Stack(automation.Stack):
     """After an `up`, the SDK runs `pulumi` three more times, for outputs and a summary that nothing here reads."""
+
+    def __init__(self, name: str, workspace: automation.Workspace) -> None:
+        # It is not selected. Every call names it, so the one that the user selected for plain `pulumi` stays so.
+        self.name, self.workspace = name, workspace
 
     def outputs(self) -> automation.OutputMap:
         return {}
@@ -94,8 +93,10 @@ def _hush_abandoned_programs() -> None:
     warnings.filterwarnings("ignore", "coroutine .* was never awaited")
 
 
-def _workspace(root: Path, program: Callable[[], None], env: Mapping[str, str]) -> _Workspace:
-    return _Workspace(work_dir=str(root), program=program, env_vars={"PULUMI_SKIP_UPDATE_CHECK": "true", **env})
+def _workspace(root: Path, program: Callable[[], None], env: Mapping[str, str]) -> automation.LocalWorkspace:
+    return automation.LocalWorkspace(
+        work_dir=str(root), program=program, env_vars={"PULUMI_SKIP_UPDATE_CHECK": "true", **env}
+    )
 
 
 def _explain(stack: Stack, error: automation.CommandError, outcome: Outcome) -> str:
