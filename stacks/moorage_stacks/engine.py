@@ -60,11 +60,7 @@ def run_engine(
 
     try:
         with _on_path(), _interrupts_left_to_pulumi():
-            engine = _Stack(
-                stack.qualified or stack.name,
-                _workspace(stack.root, guarded, env or {}),
-                automation.StackInitMode.SELECT,
-            )
+            engine = _Stack(stack.qualified or stack.name, _workspace(stack.root, guarded, env or {}))
             if is_preview:
                 engine.preview(parallel=PARALLEL, target=targets, on_event=outcome.take, color="never")
             else:

@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.fleets import accepted, body, container, objects, refusal, service, system
+from moorage.report.compare import compare
+from support.fleets import accepted, body, cluster, container, objects, refusal, service, system
 from support.kubernetes import Network, selects
 
 NIGHTLY = {"report": {"command": ["report"], "schedule": "30 3 * * *"}}
@@ -51,10 +52,32 @@ def test_a_task_mounts_only_the_volumes_that_pods_can_share():
         assert [mount["mountPath"] for mount in container(task)["volumeMounts"]] == ["/shared", "/tmp"]
 
 
-def test_a_migration_runs_again_for_a_new_version_and_not_for_more_replicas():
-    name = migration_of(accepted(shop())).name
-    assert migration_of(accepted(shop(replicas=3, args=["other"], expose=True))).name == name
+def test_a_migration_runs_again_only_for_a_new_image_or_command():
+    first = accepted(shop())
+    name = migration_of(first).name
+    edited = accepted(shop(replicas=3, env={"A": "2"}, uses=[], migrate=MIGRATE | {"timeout": "9m"}))
+    assert migration_of(edited).name == name
+    assert "Job" not in {change.kind for change in compare(first, accepted(shop(env={"A": "2"})))}
+    assert migration_of(accepted(shop(migrate={"command": ["migrate", "--all"]}))).name != name
     assert migration_of(accepted(shop(), files={"pins/shop/dev.yaml": "api: {tag: '2'}"})).name != name
+
+
+def test_deployed_jobs_keep_the_names_that_the_first_release_gave_them():
+    built = objects(accepted(shop(jobs={"once": {"command": ["index"]}})))
+    names = {one.formerly or one.name for (kind, _, _), one in built.items() if kind == "Job"}
+    assert names == {"api-migrate-e01c2fee", "api-once-cb4d2408"}
+
+
+def test_a_task_waits_for_what_it_uses_with_an_image_that_the_namespace_admits():
+    mirrored = {"dev": cluster(images={"docker.io/": "mirror.example/"})}
+    verdict = accepted(shop(), clusters=mirrored, policy={"registries": ["ghcr.io/acme/"]})
+    for task in tasks_of(verdict):
+        (waiting,) = task["spec"]["template"]["spec"]["initContainers"]
+        assert "shop-db-rw.shop-dev.svc 5432 || exit 1" in waiting["command"][-1]
+        assert waiting["image"].startswith("mirror.example/library/busybox:")
+    admitted = body(verdict, "Namespace", "shop-dev")["metadata"]["annotations"]["moorage.dev/registries"]
+    assert "mirror.example/library/busybox" in admitted.split(",")
+    assert "initContainers" not in migration_of(accepted(shop(uses=[]))).body["spec"]["template"]["spec"]
 
 
 def test_all_that_runs_a_version_waits_for_its_migration():

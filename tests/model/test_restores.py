@@ -9,7 +9,7 @@ from moorage.core.models import deep_merged
 from moorage.report.compare import compare
 from moorage.report.review import review
 from support.backups import CLUSTERS, TO_BUCKET, shop
-from support.fleets import SOON, accepted, body, objects, refusal, service, variables
+from support.fleets import SOON, accepted, body, objects, refusal, service, system, variables, warnings
 
 MOMENT = {"folder": "shop-db-pg17", "time": "2026-12-24T10:00:00+01:00"}
 KEPT = MOMENT | {"keeps": 17}
@@ -180,3 +180,38 @@ def test_a_restored_pod_only_waits_for_its_new_claim():
 def test_a_volume_restore_that_could_not_work_is_refused(entry, message):
     assert message in refused(entry)
     deployed(volumes(DONE, FILES))
+
+
+def test_users_move_to_a_restored_server_only_once_it_is_ready():
+    def order(entry):
+        built = objects(deployed(entry))
+        return built["Secret", "shop-dev", "shop-db-app"].after, built["Cluster", "shop-dev", "shop-db-r1"].after
+
+    assert order(database(KEPT)) == (("Cluster/shop-db-r1",), ("ObjectStore/shop-db",))
+    # With no old server, there is nobody to keep there, and the new one needs its password.
+    assert order(database(MOMENT)) == ((), ("Secret/shop-db-app", "ObjectStore/shop-db"))
+
+
+def named(length, **keys):
+    entry, name = shop(), "d" * (length - len("shop-"))
+    entry["resources"][name] = entry["resources"].pop("db") | TO_BUCKET | keys
+    entry["components"]["api"]["uses"] = [name]
+    return entry
+
+
+def test_a_name_that_the_operators_jobs_cannot_extend_is_refused_only_where_it_is_new():
+    empty, long = deployed(shop()), deployed(named(48))
+    assert "unless it is already deployed" in warnings(long)[0]
+    assert "more than 47 can never be upgraded" in refused(named(48), after=deployed(system(components={})))
+    assert warnings(deployed(named(47))) == warnings(deployed(named(48), after=long)) == warnings(empty)
+    assert "cannot upgrade a server" in refused(named(48, version=18), after=long)
+    deployed(named(47, version=18), after=deployed(named(47)))
+
+
+@pytest.mark.parametrize("length", [44, 45, 50])
+def test_a_database_of_any_name_can_be_restored(length):
+    restore = {"folder": f"shop-{'d' * (length - 5)}-pg17", "keeps": 17}
+    verdict = deployed(named(length, instances={"dev": {"restores": [restore]}}), after=deployed(named(length)))
+    (server,) = (name for kind, _, name in objects(verdict) if kind == "Cluster" and name.endswith("-r1"))
+    assert len(f"{server}-1-full-recovery") <= 63
+    assert server.startswith(restore["folder"][:-5]) == (length == 44)
