@@ -200,10 +200,10 @@ def named(length, **keys):
 
 
 def test_a_name_that_the_operators_jobs_cannot_extend_is_refused_only_where_it_is_new():
-    empty, long = deployed(shop()), deployed(named(48))
+    long = deployed(named(48))
     assert "unless it is already deployed" in warnings(long)[0]
     assert "more than 47 can never be upgraded" in refused(named(48), after=deployed(system(components={})))
-    assert warnings(deployed(named(47))) == warnings(deployed(named(48), after=long)) == warnings(empty)
+    assert warnings(deployed(named(47))) == warnings(deployed(named(48), after=long)) == []
     assert "cannot upgrade a server" in refused(named(48, version=18), after=long)
     deployed(named(47, version=18), after=deployed(named(47)))
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -111,9 +112,10 @@ def external_secrets(node):
     ensure([HELM], progress)
     folder, namespace = module_folder(packages.EXTERNAL_SECRETS.module) / "deploy", "external-secrets"
     chart = node.folder / "external-secrets"
-    run("cp", "-r", "--no-preserve=mode", str(folder / "charts/external-secrets"), str(chart))
+    shutil.copytree(folder / "charts/external-secrets", chart, dirs_exist_ok=True)
     # Without the chart that it can depend on, which is in a registry.
-    (chart / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": namespace, "version": "0.16.2"}))
+    described = {"apiVersion": "v2", "name": namespace, "version": "0.16.2", "appVersion": "v0.16.2"}
+    (chart / "Chart.yaml").write_text(json.dumps(described))
     values = "--set=webhook.create=false,certController.create=false"
     rendered = parsed(run("helm", "template", namespace, str(chart), f"--namespace={namespace}", values))
     definitions = parsed((folder / "crds/bundle.yaml").read_text())
