@@ -1,5 +1,7 @@
 """Buckets and shared services under the real engine, against the operators' real CRDs."""
 
+import json
+
 from support.shared import CONSUMER, OPERATORS, PRODUCER, offering, on_postgres, on_rabbit, postgres, rabbit, using
 
 KINDS = "databaseroles,databases,users.rabbitmq.com,permissions.rabbitmq.com,secrets"
@@ -9,6 +11,22 @@ def tenants_objects(live, system):
     """Those in the service's namespace."""
     listed = live.kubectl("get", KINDS, f"--selector=moorage.dev/system={system}", "--output=json", system="data")
     return {(one["kind"], one["metadata"]["name"]): one["metadata"]["uid"] for one in listed.json["items"]}
+
+
+def assert_the_operator_may_delete_what_it_labels(live):
+    """RabbitMQ's operator copies the protected label to what it makes, and Kubernetes copies it on to Endpoints."""
+    broker = live.get("data", "rabbitmqcluster", "data-mq")
+    owner = {key: broker[key] for key in ("apiVersion", "kind")} | {"name": "data-mq", "uid": broker["metadata"]["uid"]}
+
+    def may_delete(kind, name, *owners):
+        metadata = {"name": name, "labels": broker["metadata"]["labels"], "ownerReferences": owners}
+        made = {"apiVersion": "v1", "kind": kind, "metadata": metadata}
+        live.kubectl("create", "--filename=-", stdin=json.dumps(made), system="data")
+        return "holds data" not in live.kubectl("delete", kind, name, system="data", code=None).err
+
+    assert may_delete("ConfigMap", "made", owner | {"controller": True}) and may_delete("Endpoints", "made")
+    assert not may_delete("ConfigMap", "only-referred-to", owner)
+    live.kubectl("label", "configmap", "only-referred-to", "moorage.dev/protected-", system="data")
 
 
 def test_tenants_attach_change_alone_and_leave_before_their_service_can(live, with_real_crds):
@@ -39,6 +57,7 @@ def test_tenants_attach_change_alone_and_leave_before_their_service_can(live, wi
     assert live.get("shop", "httproute", "shop-files")["spec"]["rules"][0]["backendRefs"][0]["name"] == "shop-files-s3"
     live.kubectl("delete", "seaweed", "shop-files", "--dry-run=server", system="shop", code=1)
     live.kubectl("delete", "rabbitmqcluster", "data-mq", "--dry-run=server", system="data", code=1)
+    assert_the_operator_may_delete_what_it_labels(live)
 
     live.set_status("data", "databaserole", "data-pg.shop.db", {"applied": False, "message": "no such cluster"})
     assert "no such cluster" in live.moorage("status", live.stack, "--system=shop", code=None).out

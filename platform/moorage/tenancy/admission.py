@@ -19,6 +19,7 @@ _IMAGES = (
     "(variables.pod.containers + variables.pod.?initContainers.orValue([])).map(c, string(c.image)).map(i, "
     "!i.contains('/') ? 'docker.io/library/' + i : i.matches('^([^/]*[.:][^/]*|localhost)/') ? i : 'docker.io/' + i)"
 )
+_HAS_CONTROLLER = "oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false))"
 _REGISTRIES = f"namespaceObject.metadata.?annotations[?'{names.REGISTRIES}'].orValue('').split(',')"
 
 
@@ -28,7 +29,14 @@ def deletion_guard(cluster: str, data_crds: Sequence[str], *, protected: bool) -
     steps = "Moorage deletes it once `deletions` in policy.yaml allows that."
     objects = _policy(
         f"moorage-{cluster}-protect",
-        {"resourceRules": [_rule(["*"], ["*"], ["DELETE"])], "objectSelector": labelled},
+        {
+            "resourceRules": [_rule(["*"], ["*"], ["DELETE"])],
+            # Kubernetes copies a Service's labels to its Endpoints, and gives those no owner.
+            "excludeResourceRules": [_rule([""], ["endpoints"], ["DELETE"])],
+            "objectSelector": labelled,
+        },
+        # An operator may copy the label to what it makes, and must still be able to delete that.
+        matchConditions=[{"name": "has-no-controller", "expression": f"!{_HAS_CONTROLLER}"}],
         validations=[_denial("false", f"This holds data, or the way to it. {steps}")],
     )
     definitions = _rule(["apiextensions.k8s.io"], ["customresourcedefinitions"], ["DELETE"])
