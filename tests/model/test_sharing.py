@@ -8,6 +8,7 @@ from support.kubernetes import Network
 from support.rendered import Rendered
 from support.shared import (
     CONSUMER,
+    OPERATORS,
     PRODUCER,
     RABBITMQ,
     accepted,
@@ -232,3 +233,25 @@ def test_diff_tells_it_in_the_teams_words():
     assert "mq: rights changed" in told([data("shop"), tenant()], [data("shop"), with_access(CONSUMER | PRODUCER)])
     leaving = told([data("shop"), tenant()], [data("shop"), system()], policy=allowing("shop"))
     assert "db: removed; its data stays on data/pg" in leaving and "and leaves its data on data/pg" in leaving
+
+
+@pytest.mark.parametrize("tenants", [[], ["shop"]])
+def test_a_brokers_servers_reach_each_other_and_its_operators_reach_them(tenants):
+    verdict = accepted(offering(mq=rabbit(travel=tenants)), system())
+    network, server = Network([built.body for built in objects(verdict).values()]), SERVERS[5672]
+
+    def open_to(source):
+        ports = (4369, 5999, 6000, 6250, 6500, 6501, 15672, 25672)
+        return {port for port in ports if network.connects(source, server, port)}
+
+    assert open_to(server) == {4369, 6000, 6250, 6500, 25672}
+    assert open_to(("rabbitmq-system", {"app.kubernetes.io/name": "messaging-topology-operator"})) == {15672}
+    assert open_to(network.pods["shop-dev", "api"]) == set()
+
+
+def test_a_new_storage_class_holds_a_broker_whose_operator_would_stall_and_not_a_bucket():
+    entries = offering(mq=rabbit(travel=[])), using("shop", files={"type": "bucket"})
+    fast = {"dev": fleets.cluster(operators=OPERATORS, storageClass="fast")}
+    verdict = judged(*entries, after=accepted(*entries), clusters=fast)
+    assert verdict.held == {"data"} and "its volumes keep the default storage class" in str(warnings(verdict))
+    assert "delete rabbitmqcluster/data-mq statefulset/data-mq-server --cascade=orphan" in refused(verdict, "data")

@@ -32,6 +32,10 @@ def selects(selector, labels):
     return selector.get("matchLabels", {}).items() <= labels.items() and not any(key in labels for key in absent)
 
 
+def covers(ports, number, protocol):
+    return protocol == ports.get("protocol", "TCP") and ports["port"] <= number <= ports.get("endPort", ports["port"])
+
+
 class Network:
     """A pod is a (namespace, labels) pair."""
 
@@ -66,7 +70,7 @@ class Network:
             and selects(policy["spec"]["podSelector"], own[1])
         ]
         return not policies or any(
-            (not rule.get("ports") or port in [(one["port"], one.get("protocol", "TCP")) for one in rule["ports"]])
+            (not rule.get("ports") or any(covers(one, *port) for one in rule["ports"]))
             and (not rule.get(peers) or any(self._is_peer(peer, own[0], other) for peer in rule[peers]))
             for spec in policies
             for rule in spec.get(direction.lower(), [])

@@ -18,6 +18,8 @@ class Peer(Args):
     cidr: str | None = None
     ports: tuple[int, ...] = ()
     udp_ports: tuple[int, ...] = ()
+    # More TCP ports, each range as its first and last.
+    port_ranges: tuple[tuple[int, int], ...] = ()
 
     def on(self, *ports: int, udp: Sequence[int] = ()) -> "Peer":
         """With these ports, unless it names its own."""
@@ -72,14 +74,22 @@ def network_policy(
 
 def _rules(direction: str, peers: Sequence[Peer]) -> list[Json]:
     """One rule for each set of ports, in an order that does not depend on the registry's."""
-    by_ports: dict[tuple[tuple[str, int], ...], dict[str, Json]] = {}
+    by_ports: dict[tuple[tuple[str, int, int], ...], dict[str, Json]] = {}
     for peer in peers:
-        ports = {*(("TCP", port) for port in peer.ports), *(("UDP", port) for port in peer.udp_ports)}
+        ports = {
+            *(("TCP", port, port) for port in peer.ports),
+            *(("UDP", port, port) for port in peer.udp_ports),
+            *(("TCP", first, last) for first, last in peer.port_ranges),
+        }
         by_ports.setdefault(tuple(sorted(ports)), {})[repr(peer.body())] = peer.body()
     return [
         {
             direction: [bodies[key] for key in sorted(bodies)],
-            **present(ports=[{"protocol": protocol, "port": port} for protocol, port in ports]),
+            **present(ports=[_port(*port) for port in ports]),
         }
         for ports, bodies in sorted(by_ports.items())
     ]
+
+
+def _port(protocol: str, first: int, last: int) -> Json:
+    return present(protocol=protocol, port=first, endPort=last if last != first else None)

@@ -42,29 +42,40 @@ def volume_transition(old: Json, args: ResourceArgs, storage: str, replicas: int
     """Kubernetes cannot edit a claim template, and replacing the StatefulSet is not ours to decide."""
     yield from shrinking(old["storage"], storage)
     kubectl = f"kubectl -n {args.namespace}"
-    recreate = (
-        f"`{kubectl} label statefulset {args.name} {names.PROTECTED}-`, "
-        f"`{kubectl} delete statefulset {args.name} --cascade=orphan` and `moorage recover STACK`, "
-        "which deploys this change; the volumes and their data stay throughout"
-    )
+    statefulset = f"statefulset {args.name}"
     if quantity.amount(storage) > quantity.amount(old["storage"]):
         claims = " ".join(f"{VOLUME}-{args.name}-{index}" for index in range(replicas))
         patch = f'{{"spec":{{"resources":{{"requests":{{"storage":"{storage}"}}}}}}}}'
         yield Transition(
             "storage",
             f"storage cannot grow from {old['storage']} to {storage} in place; the platform team runs "
-            f"`{kubectl} patch pvc {claims} -p '{patch}'`, {recreate}",
+            f"`{kubectl} patch pvc {claims} -p '{patch}'`, {_recreating(args, statefulset)}",
         )
+    yield from class_transition(old, args, statefulset)
+
+
+def class_transition(old: Json, args: ResourceArgs, holders: str) -> Iterable[Transition]:
+    """`holders` names, for kubectl, the objects that must be created again to take another class."""
     if old["storageClass"] != args.storage_class:
         yield Transition(
             "storage",
             f"its volumes have {_class(old['storageClass'])}, and the cluster's config now asks for "
-            f"{_class(args.storage_class)}; put that back, or to keep these volumes as they are run {recreate}",
+            f"{_class(args.storage_class)}; put that back, or to keep these volumes as they are run "
+            f"{_recreating(args, holders)}",
         )
 
 
+def _recreating(args: ResourceArgs, holders: str) -> str:
+    kubectl = f"kubectl -n {args.namespace}"
+    return (
+        f"`{kubectl} label {holders} {names.PROTECTED}-`, "
+        f"`{kubectl} delete {holders} --cascade=orphan` and `moorage recover STACK`, "
+        "which deploys this change; the volumes and their data stay throughout"
+    )
+
+
 def operated_volume_transition(old: Json, args: ResourceArgs, storage: str) -> Iterable[Transition]:
-    """For a StatefulSet that an operator makes."""
+    """For a StatefulSet whose operator leaves its claim templates as they were created."""
     yield from shrinking(old["storage"], storage)
     if old["storageClass"] != args.storage_class:
         yield Transition(

@@ -9,6 +9,8 @@ from moorage.kinds.rabbitmq.spec import API, CLUSTER_OPERATOR, PORT, TOPOLOGY_OP
 from moorage.kinds.stateful import claim_template
 
 _PEER_PORTS = (4369, 25672)
+# A stream's replicas listen on any of these.
+_STREAM_REPLICATION_PORTS = (6000, 6500)
 _MANAGEMENT_PORT = 15672
 METRICS_PORT = 15692
 
@@ -42,7 +44,8 @@ def vhost(args: RabbitArgs, name: str) -> Object:
 
 
 def policy(args: RabbitArgs) -> list[Object]:
-    if not args.clients:
+    # A fleet always names the operator, and its namespaces deny by default, even while a broker has no clients.
+    if not (args.clients or args.operator):
         return []
     operators = (
         given or Peer(pods=OPERATORS[name].pod_labels, outside_systems=True)
@@ -50,4 +53,5 @@ def policy(args: RabbitArgs) -> list[Object]:
     )
     own = pods_of(args.name)
     peers = [*(one.on(PORT) for one in args.clients), *(one.on(_MANAGEMENT_PORT) for one in operators)]
-    return network_policy(args.name, own.pods, [*peers, own.on(*_PEER_PORTS)])
+    servers = own.but(ports=_PEER_PORTS, port_ranges=(_STREAM_REPLICATION_PORTS,))
+    return network_policy(args.name, own.pods, [*peers, servers])
