@@ -210,3 +210,8 @@ def test_the_manuals_example_is_valid():
     entry, descriptor = re.findall(r"```yaml\n(.*?)```", (CHECKOUT / "docs/types.md").read_text(), re.S)
     accepted(system(**yaml.safe_load(entry)), files={"types/mariadb.yaml": descriptor})
     accepted(with_resource({"type": "mariadb"}), files={"types/mariadb.yaml": descriptor})
+
+
+def test_mongodb_turns_off_the_allocator_caches_that_stop_it_on_recent_kernels():
+    server = container(body(accepted(with_resource({"type": "mongodb"})), "StatefulSet", "shop-store"))
+    assert {"name": "GLIBC_TUNABLES", "value": "glibc.pthread.rseq=1"} in server["env"]

@@ -24,6 +24,9 @@ def test_mongodb_serves_its_users_refuses_others_and_keeps_its_data(live, tmp_pa
     port = host.port(POD, 27017)
 
     def on_loopback(pod, args):
+        # The image's own setting, unless the pod has another. With it, mongod exits on Linux 6.19 or later.
+        tunables = host.variables("statefulset", "shop-store").get("GLIBC_TUNABLES", "glibc.pthread.rseq=0")
+        args = ["env", f"GLIBC_TUNABLES={tunables}", *args]
         return [*args, f"--dbpath={tmp_path / pod / 'data'}", f"--port={port}", "--bind_ip", LOOPBACK, "--nounixsocket"]
 
     host.start("shop-store", 0, on_loopback, 27017)

@@ -10,6 +10,8 @@ resources: {requests: {cpu: 100m, memory: 512Mi}, limits: {memory: 1Gi}}
 credentials: {password: app, root: server}
 args: [mongod, --auth]
 env:
+  # The image sets this to 0 for its allocator's per-CPU caches. With those, mongod exits on Linux 6.19 or later.
+  GLIBC_TUNABLES: glibc.pthread.rseq=1
   # The image's home is the data folder, where mongosh would keep its logs and history.
   HOME: /tmp
   MONGO_INITDB_ROOT_USERNAME: root
