@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from moorage.config.secret_backend import backend_namespace
 from moorage.core.problems import InvalidFiles, MoorageError, errors, remedy, shown
 from moorage.guard.verdict import Verdict
+from moorage.kinds.remote import referenced_key
 from moorage.observe.grafana.accounts import is_token_store
 from moorage.report.changes import dig
 from moorage_stacks.kube import Kube
@@ -46,7 +47,7 @@ def store_entries(verdict: Verdict, system: str, name: str, environment: str) ->
         path, store = spec["data"][0]["remoteRef"]["key"], spec["secretStoreRef"]
         if is_token_store(store["name"]):
             continue
-        keys = [item["remoteRef"]["property"] for item in spec["data"]]
+        keys = [referenced_key(item["remoteRef"]) for item in spec["data"]]
         keys += [key for key in entries[path].keys if key not in keys] if path in entries else []
         entries[path] = StoreEntry(
             kube, plan.args.namespace, store["name"], store["kind"], path, keys, plan.reads_backend, backing

@@ -56,5 +56,6 @@ def test_with_no_backend_it_says_where_to_set_one(repository):
 
 
 def test_secret_set_names_the_entry_without_asking_the_cluster(repository):
-    repository.declare(reading(), clusters=backed())
+    repository.declare(reading(), clusters=backed("infisical"))
+    assert repository.moorage("secret-store", "dev", "--entries").out.split() == ["shop/dev/stripe", "KEY"]
     assert repository.moorage("secret", "set", "shop/stripe", "--env=dev").out == "shop/dev/stripe: KEY\n"

@@ -244,3 +244,11 @@ def test_a_move_asks_for_an_entry_whose_path_stays_the_same():
 def test_changing_the_backend_says_that_nothing_is_copied():
     verdict = accepted(reading(), clusters=backed("kubernetes"), after=accepted(reading(), clusters=backed()))
     assert any("none is copied from vault" in finding.message for finding in verdict.findings)
+
+
+@pytest.mark.parametrize(("backend", "path"), [("infisical", "[KEY].#.@fromstr.@tostr|0"), ("vault", "KEY")])
+def test_an_infisical_value_is_read_as_a_string_and_people_are_told_its_plain_key(backend, path):
+    old, new = (accepted(entry, clusters=backed(backend)) for entry in (system(), reading()))
+    assert body(new, "ExternalSecret", "stripe")["spec"]["data"][0]["remoteRef"]["property"] == path
+    (told,) = store_keys(compare(old, new))
+    assert "KEY" in told and "@" not in told

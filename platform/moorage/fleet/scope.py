@@ -20,7 +20,7 @@ from moorage.registry.entry import Entry
 from moorage.registry.spec import EnvironmentSpec, ResourceSpec
 from moorage.source.document import Where
 from moorage.tenancy.environment import PolicyMode
-from moorage.tenancy.store import identity_name
+from moorage.tenancy.store import backend_entry, identity_name
 from moorage.workload.raw.rules import Confines
 from moorage.workload.spec import ComponentSpec, InstanceSpec
 
@@ -172,7 +172,7 @@ class Scope:
         if store:
             return Remote(store=store.name, store_kind=store.kind, path=path)
         if backend := self.cluster.spec.backend_in_use:
-            return Remote(store=identity_name(self.entry.name, self.environment), path=path, is_flat=backend.is_flat)
+            return backend_entry(backend, identity_name(self.entry.name, self.environment), path)
         return None
 
     def remote(self, path: str, refresh_interval: str, where: Where) -> Remote:

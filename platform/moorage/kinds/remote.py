@@ -13,6 +13,9 @@ from moorage.core.scalars import Duration, template
 
 OPERATOR = "external-secrets"
 
+# A GJSON path that gives a key's value as a string. The list round the key keeps a missing one an error.
+_AS_STRING = ("[", "].#.@fromstr.@tostr|0")
+
 
 def _path_fault(path: str) -> str | None:
     # Some stores read a leading '/' or a '..' as a way out of the folder that they were given.
@@ -47,17 +50,28 @@ class Remote(Args):
     refresh_interval: str = "1h"
     # The store's entries are Secrets, whose names have '.' where the path has '/'.
     is_flat: bool = False
+    # External Secrets would read a number, boolean or object in this store as "".
+    reads_only_strings: bool = False
 
     @property
     def key(self) -> str:
         """What the store calls the entry."""
         return self.path.replace("/", ".") if self.is_flat else self.path
 
+    def reference(self, key: str) -> Json:
+        """The `remoteRef` of one of the entry's keys."""
+        return {"key": self.key, "property": key.join(_AS_STRING) if self.reads_only_strings else key}
+
     def revision(self, rotation: int) -> str:
         return f"{self.store_kind}/{self.store}/{self.path}#{rotation}"
 
     def for_component(self, component: str) -> "Remote":
         return self.but(path=names.fill(self.path, component=component))
+
+
+def referenced_key(reference: Json) -> str:
+    """The entry's key that a `remoteRef` reads."""
+    return str(reference.get("property", "")).removeprefix(_AS_STRING[0]).removesuffix(_AS_STRING[1])
 
 
 def external_secret(
@@ -70,9 +84,7 @@ def external_secret(
         "refreshInterval": remote.refresh_interval,
         "secretStoreRef": {"name": remote.store, "kind": remote.store_kind},
         "target": target,
-        "data": [
-            {"secretKey": key, "remoteRef": {"key": remote.key, "property": sources[key]}} for key in sorted(sources)
-        ],
+        "data": [{"secretKey": key, "remoteRef": remote.reference(sources[key])} for key in sorted(sources)],
     }
     return Object(manifest("external-secrets.io/v1", "ExternalSecret", name, spec=spec), ready_when="Ready")
 

@@ -11,6 +11,7 @@ from moorage.core.record import record_of
 from moorage.fleet.part_types import part_types
 from moorage.fleet.sources import Sources
 from moorage.guard.verdict import Verdict
+from moorage.kinds.remote import referenced_key
 from moorage.observe.grafana.accounts import is_token_store
 from moorage.report.changes import Change, dig
 from moorage.workload.args import WorkloadArgs
@@ -190,4 +191,4 @@ def _outsider(peer: Json) -> str | None:
 
 def _store_references(external_secret: Json) -> set[tuple[str, str]]:
     references = (item.get("remoteRef", {}) for item in dig(external_secret, "spec", "data") or [])
-    return {(reference.get("key", ""), reference.get("property", "")) for reference in references}
+    return {(reference.get("key", ""), referenced_key(reference)) for reference in references}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from moorage.fleet.sources import Sources
 from moorage.guard.verdict import Verdict
+from moorage.kinds.remote import referenced_key
 from moorage.observe.grafana.accounts import is_token_store
 from moorage.report.render import cluster_objects
 from moorage.tenancy.store import IDENTITY_PREFIX
@@ -45,7 +46,7 @@ def _reads(verdict: Verdict, stack: str, systems: Collection[str]) -> dict[tuple
     """By the namespace, name and key of the Secret that is filled."""
     return {
         (built.body["metadata"]["namespace"], built.name, item["secretKey"]): _Read(
-            built.body["spec"]["secretStoreRef"]["name"], item["remoteRef"]["key"], item["remoteRef"]["property"]
+            built.body["spec"]["secretStoreRef"]["name"], item["remoteRef"]["key"], referenced_key(item["remoteRef"])
         )
         for _, built in cluster_objects(verdict, stack, systems)
         if built.kind == "ExternalSecret"

@@ -40,7 +40,11 @@ class StoreArgs(PartArgs):
         return [path for path in self.entries if not path.startswith(self.folders)]
 
     def remote(self, path: str) -> Remote:
-        return Remote(store=self.identity, path=path, is_flat=self.backend.is_flat)
+        return backend_entry(self.backend, self.identity, path)
+
+
+def backend_entry(backend: SecretBackendSpec, identity: str, path: str) -> Remote:
+    return Remote(store=identity, path=path, is_flat=backend.is_flat, reads_only_strings=backend.type == "infisical")
 
 
 def identity_name(system: str, environment: str) -> str:
