@@ -14,4 +14,6 @@ config:
       external-secrets: provided
     domain: prod.example.com
     gateway: {name: public, namespace: gateway}
+    monitoring:
+      smtp: {host: "smtp.example.com:587", from: alerts@example.com}
     secretStore: {name: vault, kind: ClusterSecretStore}

@@ -1,7 +1,7 @@
 """Moorage's ComponentResources. Each works alone in any Pulumi program."""
 
 from moorage.config.grafana import CredentialSpec, DataSourceSpec, FolderGrantSpec
-from moorage.config.monitoring import MonitoringSpec, ReceiverSpec
+from moorage.config.monitoring import MonitoringSpec, ReceiverSpec, SmtpSpec
 from moorage.config.secret_backend import SecretBackendSpec
 from moorage.core.models import Resources
 from moorage.core.network import Peer, component_peer
@@ -140,6 +140,7 @@ __all__ = [
     "ServiceAccountSpec",
     "SidecarSpec",
     "SloSpec",
+    "SmtpSpec",
     "Starter",
     "Store",
     "StoreArgs",

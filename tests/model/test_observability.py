@@ -9,7 +9,7 @@ from moorage.core.promql import checked_query, confined
 from support.fleets import CLUSTERS as PLAIN
 from support.fleets import OPERATORS, accepted, body, cluster, container, objects, refusal, service, system, warnings
 from support.kubernetes import Network, container_variables
-from support.watched import CLUSTERS, POLICY, RULE, WATCHED, watched_shop
+from support.watched import CLUSTERS, POLICY, RULE, SMTP, WATCHED, watched_shop
 
 LGTM = {"ui": "lgtm"}
 NO_SLOTH = {"dev": cluster(operators=OPERATORS | {"prometheus-operator": "provided"})}
@@ -185,14 +185,77 @@ def test_probes_stay_within_the_budget_and_those_that_were_asked_for_come_first(
     assert "does not fit" in refusal(entry(uptime={"interval": "20s"}), **keys)
 
 
+def routing(verdict):
+    return {built.name: built.body["spec"] for built in objects(verdict).values() if built.kind == "AlertmanagerConfig"}
+
+
+def mailing(**keys):
+    """Its owner has an email receiver, and then a pager."""
+    receivers = [{"type": "email", "to": "shop@example.com"}, {"type": "pagerduty", "path": "alerts/pager"}]
+    return {"clusters": {"dev": NO_SLOTH["dev"] | keys}, "policy": {"receivers": {"team-shop": receivers}}}
+
+
+def chart_with(**settings):
+    return {
+        "operators": OPERATORS | {"prometheus-operator": "install"},
+        "charts": {"prometheus-operator": {"values": {"alertmanager": {"config": {"global": settings}}}}},
+    }
+
+
+@pytest.mark.parametrize("keys", [{}, chart_with(smtp_smarthost="smtp:25")], ids=["no server", "no sender"])
+def test_email_with_no_mail_server_is_left_out_and_moves_no_other_receivers_secret(keys):
+    verdict = accepted(shop(), **mailing(**keys))
+    (pager,) = routing(verdict)["moorage.alerts"]["receivers"]
+    assert pager["pagerdutyConfigs"][0]["routingKey"]["name"] == "moorage.alerts.1" and len(routing(verdict)) == 1
+    assert "in Pulumi.dev.yaml, set monitoring.smtp" in str(warnings(verdict))
+
+
+@pytest.mark.parametrize(
+    "keys", [{"monitoring": {"smtp": "global"}}, chart_with(smtp_smarthost="smtp:25", smtp_from="a@example.com")]
+)
+def test_email_may_use_alertmanagers_own_mail_server(keys):
+    verdict = accepted(shop(), **mailing(**keys))
+    (email,) = routing(verdict)["moorage.alerts"]["receivers"]
+    assert email["emailConfigs"] == [{"sendResolved": True, "to": "shop@example.com"}] and warnings(verdict) == []
+
+
+def test_email_names_the_clusters_mail_server_and_logs_in_from_the_store():
+    verdict = accepted(shop(), **mailing(monitoring={"smtp": SMTP | {"requireTls": False}}))
+    (email,) = routing(verdict)["moorage.alerts"]["receivers"][0]["emailConfigs"]
+    assert (email["smarthost"], email["from"], email["authUsername"]) == (SMTP["host"], SMTP["from"], "alerts")
+    (fetched,) = body(verdict, "ExternalSecret", email["authPassword"]["name"])["spec"]["data"]
+    assert fetched["remoteRef"]["key"] == "alerts/smtp" and email["requireTLS"] is False
+
+
+@pytest.mark.parametrize(
+    ("smtp", "message"),
+    [
+        ("smtp.example.com", "write it as host:port, or global"),
+        ("smtp.example.com:25", "mail needs a sender"),
+        ({"host": "global", "from": "a@example.com"}, "remove the other keys"),
+        ({"host": "smtp:25", "from": "a@example.com", "username": "a"}, "both username and path"),
+    ],
+)
+def test_a_mail_server_that_could_not_work_is_refused(smtp, message):
+    assert message in refusal(shop(), **mailing(monitoring={"smtp": smtp}))
+
+
+def test_a_receivers_secret_is_trimmed_and_never_empty_as_either_would_fail_every_teams_config():
+    target = body(accepted(shop(), **mailing()), "ExternalSecret", "moorage.alerts.1")["spec"]["target"]
+    assert re.search(r"with trim \.value .* else .* fail ", target["template"]["data"]["value"])
+
+
 def test_alerts_go_to_the_owners_receivers_whose_secrets_come_from_the_store():
     verdict = accepted(watched_shop(), clusters=CLUSTERS, policy=POLICY)
-    spec = body(verdict, "AlertmanagerConfig", "moorage.alerts")["spec"]
-    assert spec["route"]["matchers"] == [{"name": "system", "matchType": "=", "value": "shop"}]
-    receivers = {one["name"]: one for one in spec["receivers"]}
-    slack, pager, *_ = spec["route"]["routes"]
-    assert "matchers" not in slack and pager["matchers"][0]["value"] == "critical"
-    secret = receivers[slack["receiver"]]["slackConfigs"][0]["apiURL"]
+    configs = routing(verdict)
+    assert list(configs) == ["moorage.alerts", *(f"moorage.alerts.{number}" for number in range(1, 5))]
+    # Alone in its object, so that a missing entry turns off no other.
+    assert all([one["name"] for one in spec["receivers"]] == [spec["route"]["receiver"]] for spec in configs.values())
+    slack, pager, *_ = configs.values()
+    ours = {"name": "system", "matchType": "=", "value": "shop"}
+    assert slack["route"]["matchers"] == [ours]
+    assert pager["route"]["matchers"] == [ours, {"name": "severity", "matchType": "=~", "value": "critical"}]
+    secret = slack["receivers"][0]["slackConfigs"][0]["apiURL"]
     (fetched,) = body(verdict, "ExternalSecret", secret["name"])["spec"]["data"]
     assert (fetched["secretKey"], fetched["remoteRef"]["key"]) == (secret["key"], "alerts/slack")
     assert "reach nobody" not in str(warnings(verdict))

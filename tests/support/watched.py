@@ -4,7 +4,11 @@ from support.fleets import OPERATORS, cluster, service, system
 
 WATCHING = dict.fromkeys(("prometheus-operator", "sloth"), "provided")
 DATA = dict.fromkeys(("barman-cloud", "seaweedfs", "velero", "rabbitmq-cluster", "rabbitmq-topology"), "provided")
-WATCHED = {"operators": OPERATORS | WATCHING | DATA, "monitoring": {"blackbox": "blackbox.monitoring:9115"}}
+SMTP = {"host": "smtp.example.com:587", "from": "alerts@example.com", "username": "alerts", "path": "alerts/smtp"}
+WATCHED = {
+    "operators": OPERATORS | WATCHING | DATA,
+    "monitoring": {"blackbox": "blackbox.monitoring:9115", "smtp": SMTP},
+}
 CLUSTERS = {"dev": cluster(**WATCHED)}
 POLICY = {
     "receivers": {

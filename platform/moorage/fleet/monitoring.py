@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from moorage.config.cluster import ClusterSpec
 from moorage.config.monitoring import PROMETHEUS, SLOTH
 from moorage.config.policy import POLICY_FILE
+from moorage.config.releases import releases
 from moorage.core.part import Part
 from moorage.core.problems import shown
 from moorage.core.scalars import seconds
@@ -74,7 +76,7 @@ def monitoring_part(scope: Scope, parts: Sequence[Part]) -> tuple[Part, Origin] 
         probes=tuple(_probes(scope, parts)) if _can_probe(scope) else (),
         receivers=tuple(_receivers(scope)),
     )
-    if not args.receivers and (cluster.tier == "upper" or rules or slos):
+    if not scope.sources.policy.receivers.get(scope.entry.spec.owner) and (cluster.tier == "upper" or rules or slos):
         scope.entry.where.at("owner").warn(
             f"its alerts reach nobody; ask the platform team to add receivers.{scope.entry.spec.owner} to {POLICY_FILE}"
         )
@@ -83,18 +85,34 @@ def monitoring_part(scope: Scope, parts: Sequence[Part]) -> tuple[Part, Origin] 
 
 def _receivers(scope: Scope) -> Iterator[Receiver]:
     cluster = scope.cluster.spec
-    for spec in scope.sources.policy.receivers.get(scope.entry.spec.owner, ()):
-        entry = scope.entry_in(cluster.secret_store, spec.path) if spec.path else None
-        backend = cluster.backend_in_use
-        if spec.path and not (entry and "external-secrets" in cluster.operators):
-            fault = f"is in the secret store, which this cluster lacks; set one in {scope.cluster.file}"
+    smtp, backend = cluster.monitoring.mail_server, cluster.backend_in_use
+    for number, spec in enumerate(scope.sources.policy.receivers.get(scope.entry.spec.owner, ())):
+        path = smtp.path if smtp and spec.type == "email" else spec.path
+        entry = scope.entry_in(cluster.secret_store, path) if path else None
+        if spec.type == "email" and not _can_send_mail(cluster):
+            # With no mail server, the operator would refuse the config that all teams share.
+            fault = (
+                f"the cluster {scope.cluster.name} has no mail server; in {scope.cluster.file}, set monitoring.smtp to "
+                "{host: HOST:PORT, from: ADDRESS}, or to global if Alertmanager's own settings have one"
+            )
+        elif path and not (entry and "external-secrets" in cluster.operators):
+            fault = f"{shown(path)} is in the secret store, which this cluster lacks; set one in {scope.cluster.file}"
+        elif backend and path and (why := backend.path_fault(path)):
+            fault = f"{shown(path)} {why}"
         else:
-            fault = (backend and spec.path and backend.path_fault(spec.path)) or ""
-        if fault:
-            # The platform's to mend, so it holds no team.
-            scope.entry.where.at("owner").warn(f"its {spec.type} receiver gets nothing, as {shown(spec.path)} {fault}")
-        else:
-            yield Receiver(spec=spec, entry=entry)
+            yield Receiver(spec=spec, entry=entry, number=number)
+            continue
+        # The platform's to mend, so it holds no team.
+        scope.entry.where.at("owner").warn(f"its {spec.type} receiver gets nothing, as {fault}")
+
+
+def _can_send_mail(cluster: ClusterSpec) -> bool:
+    if cluster.monitoring.smtp:
+        return True
+    values: object = next((release.values for release in releases(cluster) if release.name == PROMETHEUS), None)
+    for key in ("alertmanager", "config", "global"):
+        values = values.get(key) if isinstance(values, dict) else None
+    return isinstance(values, dict) and bool(values.get("smtp_smarthost") and values.get("smtp_from"))
 
 
 def _slos(scope: Scope) -> dict[str, dict[str, SloSpec]]:

@@ -68,7 +68,7 @@ class MonitoringType(PartType[MonitoringArgs]):
             *(scraping.pod_monitor(target, namespace) for target in args.scrapes),
             *(slos.service_level(name, one, namespace, labels) for name, one in args.slos.items()),
             *(scraping.probe(one, str(cluster.blackbox), cluster.module) for one in args.probes),
-            *routing_objects(f"moorage.{args.name}", args.receivers, labels.get("system")),
+            *routing_objects(f"moorage.{args.name}", args.receivers, labels.get("system"), cluster.mail_server),
         ]
         for built in read:
             built.body["metadata"]["labels"] = dict(cluster.labels)

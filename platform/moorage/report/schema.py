@@ -28,6 +28,7 @@ _SHORT_FORMS = {
     "OperatorSpec": "string",
     "PullSecretSpec": "string",
     "SecretBackendSpec": "string",
+    "SmtpSpec": "string",
     "PublicSpec": "boolean",
     "UptimeSpec": "boolean",
     "MetricsSpec": "string",
