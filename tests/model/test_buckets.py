@@ -73,6 +73,7 @@ def test_an_exposed_bucket_gets_a_route_for_reads_of_its_own_path():
         route = body(accepted(shop(expose=expose)), "HTTPRoute", "shop-files")["spec"]
         rule, nowhere = route["rules"]
         assert nowhere == {"matches": [{"path": {"type": "Exact", "value": f"/shop-files{end}"}} for end in ("", "/")]}
+        assert rule["timeouts"] == {"request": "0s"}
         assert route["hostnames"] == [f"{host}.dev.example.com"]
         assert [(one["method"], one["path"]["value"]) for one in rule["matches"]] == [
             (method, "/shop-files") for method in ("GET", "HEAD")

@@ -4,7 +4,19 @@ import pytest
 
 from moorage.report.attention import lost_logins
 from moorage.report.compare import compare
-from support.fleets import OPERATORS, accepted, body, cluster, judged, objects, refusal, refusals, service, system
+from support.fleets import (
+    OPERATORS,
+    accepted,
+    body,
+    cluster,
+    judged,
+    objects,
+    refusal,
+    refusals,
+    service,
+    system,
+    warnings,
+)
 
 KNOWS_TLS = {
     "operators": OPERATORS | {"cert-manager": "provided", "envoy-gateway": "provided"},
@@ -136,3 +148,34 @@ def test_a_preview_says_when_a_path_falls_to_an_open_route():
 
     assert lost(guarding("/admin"), guarding("/admn")) == ["www.shop.example/admin of shop is served open"]
     assert lost(guarding("/admin/a"), guarding("/admin")) == []
+
+
+def timeouts(verdict):
+    rules = [rule for route in of_kind(verdict, "HTTPRoute") for rule in route.body["spec"]["rules"]]
+    return {match["path"]["value"]: rule["timeouts"] for rule in rules for match in rule["matches"]}
+
+
+def test_a_response_is_cut_only_where_its_route_has_a_timeout():
+    routes = [{"public": True}, {"path": "/a", "timeout": "1m30s", "public": True}]
+    routes += [{"path": "/b", "timeout": "none", "auth": "basic"}, {"path": "/c", "timeout": "24h", "auth": "basic"}]
+    verdict = accepted(shop(*routes), clusters=ENVOY)
+    expected = {"/": "0s", "/a": "90s", "/b": "0s", "/c": "86400s"}
+    assert timeouts(verdict) == {path: {"request": limit} for path, limit in expected.items()}
+    assert warnings(verdict) == []
+
+
+@pytest.mark.parametrize("written", ["0s", "25h", "30", "500ms", "never"])
+def test_a_timeout_that_is_no_duration_in_range_is_refused(written):
+    assert "write one from 1s to 24h" in refusal(shop({"timeout": written}))
+
+
+def test_a_path_has_one_timeout_and_a_host_no_more_than_a_route_can_hold():
+    assert "listed with another timeout" in refusal(shop({}, {"timeout": "5s"}))
+    routes = [{"path": f"/{number}", "timeout": f"{number}s"} for number in range(1, 18)]
+    assert len(timeouts(accepted(shop(*routes[:16])))) == 16
+    assert "16 different timeouts" in refusal(shop(*routes))
+
+
+def test_an_ingress_says_that_it_cannot_honour_a_timeout():
+    assert "an Ingress cannot set a timeout" in str(warnings(accepted(shop({"timeout": "none"}), clusters=INGRESS)))
+    assert warnings(accepted(shop({}), clusters=INGRESS)) == []

@@ -7,6 +7,7 @@ from moorage.core import names
 from moorage.core.network import Peer
 from moorage.core.part import Part
 from moorage.core.problems import shown
+from moorage.core.scalars import seconds
 from moorage.fleet.offers import resource_key
 from moorage.fleet.plan import Origin
 from moorage.fleet.scope import Scope
@@ -18,6 +19,9 @@ from moorage.tenancy.gateway import HTTPS_LISTENER
 from moorage.workload.expose.hosts import HOST, HostArgs, host_object_name
 from moorage.workload.expose.reads import PUBLIC_READS, PublicReadsArgs
 from moorage.workload.expose.spec import Auth, AuthSpec, Gateway, Route, RouteSpec
+
+# An HTTPRoute has at most 16 rules, and each timeout takes one.
+_MOST_TIMEOUTS = 16
 
 
 class Written(NamedTuple):
@@ -109,11 +113,24 @@ def check_hosts(written: Iterable[Written]) -> None:
                 one.where.at("auth").error(f"one component has one auth on {hostname}; make them the same")
             elif one.route.auth and any(other.path == one.route.path and not other.auth for other in siblings):
                 one.where.error(f"{hostname}{one.route.path} is also listed with no auth; keep one of the two")
+            _check_timeout(one, siblings)
             if one.route.tls != first.route.tls or (one.route.tls and one.environment != first.environment):
                 one.where.error(
                     f"{hostname} has one certificate, in one environment; give all of its routes the same tls, "
                     "and each environment a host of its own"
                 )
+
+
+def _check_timeout(one: Written, siblings: Sequence[Route]) -> None:
+    """`siblings` are its component's other routes on the same host."""
+    route, where = one.route, one.where.at("timeout")
+    if any(other.path == route.path and other.timeout_seconds < route.timeout_seconds for other in siblings):
+        where.error(f"{route.hostname}{route.path} is also listed with another timeout; keep one of the two")
+    elif (
+        len({other.timeout_seconds for other in siblings if other.timeout_seconds < route.timeout_seconds})
+        == _MOST_TIMEOUTS
+    ):
+        where.error(f"a component can have {_MOST_TIMEOUTS} different timeouts on one host; let some paths share one")
 
 
 def _public_reads(scope: Scope) -> dict[str, PublicReads]:
@@ -146,7 +163,13 @@ def _routes(scope: Scope, name: str, specs: Sequence[RouteSpec], where: Where) -
             )
         elif _can_be_served(scope, spec, hostname, place):
             auth = spec.auth and _auth(scope, name, spec.auth, place.at("auth"))
-            route = Route(hostname=hostname, path=spec.path, tls=_has_own_certificate(scope, spec, hostname), auth=auth)
+            if "timeout" in spec.model_fields_set and not gateway_of(scope):
+                place.at("timeout").warn(
+                    f"an Ingress cannot set a timeout, so on {shown(cluster.name)} its controller's own applies; "
+                    "remove this, or ask the platform team to change that controller's"
+                )
+            tls, timeout = _has_own_certificate(scope, spec, hostname), seconds(spec.timeout)
+            route = Route(hostname=hostname, path=spec.path, tls=tls, auth=auth, timeout_seconds=timeout)
             yield Written(scope.environment, name, route, spec.public, place)
 
 

@@ -81,15 +81,20 @@ def http_route(
     parent = present(name=gateway.name, namespace=gateway.namespace, sectionName=gateway.section)
     if routes[0].tls:
         parent = {"group": GATEWAY_API.partition("/")[0], "kind": "ListenerSet", "name": host_object_name(hostname)}
-    rule = {
-        "matches": [
-            present(path={"type": "PathPrefix", "value": path}, method=method)
-            for path in sorted({one.path for one in routes})
-            for method in methods or [""]
-        ],
-        "backendRefs": [{"name": service, "port": port}],
-    }
-    spec = {"parentRefs": [parent], "hostnames": [hostname], "rules": [rule]}
+    rules = [
+        {
+            "matches": [
+                present(path={"type": "PathPrefix", "value": path}, method=method)
+                for path in sorted({one.path for one in routes if one.timeout_seconds == timeout})
+                for method in methods or [""]
+            ],
+            "backendRefs": [{"name": service, "port": port}],
+            # 0s is no limit. With none written, Envoy cuts every response after 15 seconds.
+            "timeouts": {"request": f"{timeout}s"},
+        }
+        for timeout in sorted({one.timeout_seconds for one in routes})
+    ]
+    spec = {"parentRefs": [parent], "hostnames": [hostname], "rules": rules}
     body = manifest(GATEWAY_API, "HTTPRoute", name, spec=spec)
     body["metadata"] |= present(annotations=routes[0].auth and {names.LOGIN: routes[0].auth.type})
     return Object(body)

@@ -10,6 +10,7 @@ from moorage.config.cluster import short_form
 from moorage.core.models import Args, Spec
 from moorage.core.problems import shown
 from moorage.core.scalars import (
+    DURATION,
     Counter,
     Flag,
     Hostname,
@@ -18,11 +19,13 @@ from moorage.core.scalars import (
     hostname_fault,
     matching,
     parse_flag,
+    seconds,
     template,
 )
 from moorage.kinds.remote import Remote, RemoteSpec
 
 _OIDC_KEYS = ("issuer", "client_id", "scopes")
+_LONGEST_TIMEOUT = 24 * 3600
 
 
 def _path_prefix(path: str) -> str:
@@ -32,6 +35,12 @@ def _path_prefix(path: str) -> str:
         raise ValueError(f"{shown(path)} is not a path prefix; write it like /api, with no query, '..' or '//'")
     # To a gateway, /api and /api/ are the same prefix.
     return "/" + "/".join(segments)
+
+
+def _timeout(text: str) -> str:
+    if text != "none" and not (re.fullmatch(DURATION, text) and 0 < seconds(text) <= _LONGEST_TIMEOUT):
+        raise ValueError(f"{shown(text)} is not a timeout; write one from 1s to 24h, like 30s or 5m, or none")
+    return text
 
 
 PathPrefix = Annotated[str, AfterValidator(_path_prefix)]
@@ -90,6 +99,9 @@ class RouteSpec(Spec):
     )
     auth: Annotated[AuthSpec, short_form("type")] | None = Field(None, description="A login in front of it.")
     public: Flag = Field(False, description="It is meant to be open, though another path of its host has `auth`.")
+    timeout: Annotated[str, AfterValidator(_timeout)] = Field(
+        "none", description="How long a request and its whole response may take, such as `30s`. Needs a Gateway."
+    )
 
     @model_validator(mode="after")
     def _has_one_host(self) -> Self:
@@ -137,6 +149,8 @@ class Route(Args):
     tls: bool = False
     # All of one host's protected paths take the first's.
     auth: Auth | None = None
+    # 0 is no limit. An Ingress cannot set one.
+    timeout_seconds: Annotated[int, Field(ge=0, le=_LONGEST_TIMEOUT)] = 0
 
 
 class Gateway(Args):
