@@ -2,21 +2,28 @@
 
 import contextlib
 
+from moorage.config.releases import releases
 from moorage.config.stacks import Cluster
 from moorage.core import names
 from moorage_stacks.decision import Stray, confirm_cluster
+from moorage_stacks.helm import blocked_releases
 from moorage_stacks.kube import Kube
 from moorage_stacks.programs import ProgramFailed
 from moorage_stacks.stack import Stack
 
 
 def unlock_and_refresh(stack: Stack, cluster: Cluster) -> None:
-    state = stack.state()
+    state, kube = stack.state(), Kube(cluster.spec.context)
     # Against the wrong cluster, a refresh would conclude that everything is gone.
-    confirm_cluster(cluster, state, Kube(cluster.spec.context))
+    confirm_cluster(cluster, state, kube)
     # Some backends report an error when there is nothing to cancel.
     with contextlib.suppress(ProgramFailed):
         stack.pulumi("cancel", "--yes")
+    # Before the refresh, which forgets what the killed run was doing.
+    for blocked in blocked_releases(releases(cluster.spec), state, kube):
+        if blocked.is_ours:
+            # Only Helm's record goes. The objects stay, and the next install or upgrade takes them over.
+            kube.run("delete", "secret", blocked.secret, f"--namespace={blocked.release.namespace}")
     if state.resources or state.is_interrupted:
         stack.refresh("--clear-pending-creates")
 

@@ -21,6 +21,7 @@ from moorage.guard.verdict import Verdict, judge
 from moorage.report.render import shared_objects, system_objects
 from moorage.tenancy.shared import SharedGroup
 from moorage_stacks.changed import changed_systems
+from moorage_stacks.helm import blocked_releases
 from moorage_stacks.kube import Kube, key_of
 from moorage_stacks.programs import SANDBOX_VARIABLE, ProgramFailed
 from moorage_stacks.stack import Stack
@@ -105,6 +106,8 @@ def decide(sources: Sources, stack: Stack, intent: Intent, *, is_preview: bool) 
     state, kube = stack.state(decrypted=intent.changed), Kube(cluster.spec.context)
     identity = confirm_cluster(cluster, state, kube)
     stack.refuse_if_interrupted(state)
+    if not _is_sandbox(identity):
+        _refuse_blocked_releases(cluster, state, kube)
     deployed = state.deployed()
     outside = [_problem(sources, system, f"its change failed: {why}") for system, why in intent.failed.items()]
     verdict = judge(sources, {stack.name: deployed}, also=outside).unless_fatal()
@@ -144,6 +147,14 @@ def confirm_cluster(cluster: Cluster, state: State, kube: Kube) -> str:
         )
         raise InvalidFiles([cluster.where.at("context").problem(message)])
     return identity
+
+
+def _refuse_blocked_releases(cluster: Cluster, state: State, kube: Kube) -> None:
+    """No preview would show it, and every `up` would fail in Helm."""
+    if blocked := list(blocked_releases(releases(cluster.spec), state, kube)):
+        raise InvalidFiles(
+            cluster.where.at("operators", one.release.name).problem(one.advice(cluster.name)) for one in blocked
+        )
 
 
 def _strays(

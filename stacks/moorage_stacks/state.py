@@ -26,8 +26,13 @@ class State:
         return [resource for resource in listed if not resource.get("delete")]
 
     @property
+    def pending(self) -> list[Json]:
+        """The resources that a run began to change, and did not finish."""
+        return [one["resource"] for one in (self.export.get("deployment") or {}).get("pending_operations") or []]
+
+    @property
     def is_interrupted(self) -> bool:
-        return bool((self.export.get("deployment") or {}).get("pending_operations"))
+        return bool(self.pending)
 
     @property
     def provider(self) -> Json:

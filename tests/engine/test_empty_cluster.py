@@ -1,49 +1,68 @@
 """Operators, and Moorage itself, from nothing."""
 
+import json
 import shutil
 import sys
 
 import pytest
 
 from moorage_ops.sandbox.control_plane import ControlPlane
+from support.killing import kill_up_when
 from support.live import LiveFleet
 from support.repository import Repository, run
-from support.tools import CHECKOUT, require_sandbox
+from support.tools import CHECKOUT, HELM, require, require_sandbox
 
 
-def test_one_up_installs_an_operator_and_then_what_needs_it(tmp_path):
+def test_an_operator_is_installed_before_what_needs_it_and_survives_killed_runs(tmp_path):
     require_sandbox()
+    require(HELM)
     plane = ControlPlane(tmp_path / "plane")
     plane.start(None)
     try:
         plane.kubectl("delete", "crd", "clusters.postgresql.cnpg.io")
         live = LiveFleet(tmp_path, plane).create_stack()
         shutil.copytree(CHECKOUT / "tests/fixtures/chart", live.root / "charts/tiny")
-        chart = {"chart": "./charts/tiny", "values": {"greeting": "hello"}}
-        live.outside_sandbox = True
-        live.cluster |= {
-            "wait": False,
-            "operators": {"cloudnative-pg": "install"},
-            "charts": {"cloudnative-pg": chart},
-        }
-        live.declare(live.with_resource({"type": "database"}))
-        assert "installs cloudnative-pg" in live.up().out
-        assert live.get("shop", "clusters.postgresql.cnpg.io", "shop-store")
+        live.outside_sandbox, home = True, "--namespace=cnpg-system"
+
+        def declare(mode="install", **values):
+            charts = {"cloudnative-pg": {"chart": "./charts/tiny", "values": values}} if values else {}
+            live.cluster |= {"wait": False, "operators": {"cloudnative-pg": mode}, "charts": charts}
+            live.declare(live.with_resource({"type": "database"}))
+
+        def kill_in_hook(greeting):
+            declare(greeting=greeting, stall=True)
+            kill_up_when(live, lambda: plane.kubectl("get", "job", f"stall-{greeting}", home, "--ignore-not-found"))
+            declare(greeting=greeting)
+
+        def settings():
+            return plane.kubectl("get", "cm", "settings", home, "--output=jsonpath={.metadata.uid} {.data.greeting}")
+
+        declare(greeting="hello")
+        live.run("helm", "install", "cloudnative-pg", "charts/tiny", home, "--create-namespace", "--skip-crds")
+        refused = live.moorage("recover", live.stack, "--yes", code=1).err
+        assert f"Pulumi.{live.stack}.yaml:" in refused and "write `cloudnative-pg: provided`" in refused
+        live.run("helm", "uninstall", "cloudnative-pg", home)
+
+        live.checkpoints = True
+        kill_in_hook("hello")
+        live.checkpoints, installed = False, settings()
+        assert "installs cloudnative-pg" in live.moorage("recover", live.stack, "--yes").out
+        assert live.get("shop", "clusters.postgresql.cnpg.io", "shop-store") and settings() == installed
+
+        # With no checkpoints, only Helm's record shows that a run was killed.
+        kill_in_hook("again")
+        assert f"run `moorage recover {live.stack}`" in live.up(code=1).err
+        live.kubectl("apply", "--filename=-", stdin=live.moorage("rbac", live.stack).out)
+        previewer = plane.kubeconfig("test")
+        previewer["users"][0]["user"] |= {"as": "someone", "as-groups": [f"moorage:{live.stack}:previewers"]}
+        (tmp_path / "previewer").write_text(json.dumps(previewer))
+        live.moorage("preview", live.stack, env={"KUBECONFIG": str(tmp_path / "previewer")})
+        live.moorage("recover", live.stack, "--yes")
         live.pulumi("preview", "--expect-no-changes")
 
-        live.cluster |= {"operators": {"cloudnative-pg": "provided"}, "charts": {}}
-        live.declare(live.with_resource({"type": "database"}))
+        declare("provided")
         live.plain_up()
-        assert (
-            plane.kubectl(
-                "get",
-                "configmap",
-                "settings",
-                "--namespace=cnpg-system",
-                "--output=jsonpath={.data.greeting}",
-            )
-            == "hello"
-        )
+        assert settings() == installed.replace("hello", "again")
     finally:
         plane.stop()
 

@@ -1,14 +1,11 @@
 """The wrong cluster, lost state, a killed run, and running as less than an administrator."""
 
 import json
-import os
-import signal
-import subprocess
-import time
 from pathlib import Path
 
 from moorage_ops.sandbox.control_plane import ControlPlane
 from support.fleets import service
+from support.killing import kill_up_when
 from support.live import PULUMI_FAILED
 from support.tools import CHECKOUT
 
@@ -84,21 +81,7 @@ def test_recover_finishes_a_killed_up_with_the_same_passwords(live):
     # Waiting for a database that no operator runs keeps the update open, at a known point.
     live.outside_sandbox = True
     live.declare(live.system("shop", {"api": service(uses=["store"], replicas=0)}, resources={"store": DATABASE}))
-    command = ["pulumi", "up", "--yes", "--skip-preview", "--non-interactive"]
-    process = subprocess.Popen(
-        command,
-        cwd=live.root,
-        env=live.environment(),
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    try:
-        wait_for(lambda: live.get("shop", "clusters.postgresql.cnpg.io", "shop-store"))
-    finally:
-        for pid in (*descendants(process.pid), process.pid):
-            os.kill(pid, signal.SIGKILL)
-        process.wait()
+    kill_up_when(live, lambda: live.get("shop", "clusters.postgresql.cnpg.io", "shop-store"))
     live.mark_ready("shop", "clusters.postgresql.cnpg.io", "shop-store")
     password, uid = (
         live.secret("shop", "shop-store-app")["password"],
@@ -112,20 +95,6 @@ def test_recover_finishes_a_killed_up_with_the_same_passwords(live):
         live.versions("shop")["Cluster", "shop-store"][0],
     ) == (password, uid)
     assert live.get("shop", "deployment", "api") and live.planned() == []
-
-
-def descendants(pid):
-    """Pulumi gives its plugins process groups of their own."""
-    listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True).stdout
-    children = [int(child) for child, parent in map(str.split, listing.splitlines()) if int(parent) == pid]
-    return [found for child in children for found in (child, *descendants(child))]
-
-
-def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.3)
 
 
 def test_up_waits_for_readiness_for_as_long_as_the_cluster_says(live):
