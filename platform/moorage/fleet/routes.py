@@ -124,12 +124,11 @@ def check_hosts(written: Iterable[Written]) -> None:
 def _check_timeout(one: Written, siblings: Sequence[Route]) -> None:
     """`siblings` are its component's other routes on the same host."""
     route, where = one.route, one.where.at("timeout")
-    if any(other.path == route.path and other.timeout_seconds < route.timeout_seconds for other in siblings):
+    # Looking one way only reports each clash once.
+    shorter = [other for other in siblings if other.timeout_seconds < route.timeout_seconds]
+    if any(other.path == route.path for other in shorter):
         where.error(f"{route.hostname}{route.path} is also listed with another timeout; keep one of the two")
-    elif (
-        len({other.timeout_seconds for other in siblings if other.timeout_seconds < route.timeout_seconds})
-        == _MOST_TIMEOUTS
-    ):
+    elif len({other.timeout_seconds for other in shorter}) == _MOST_TIMEOUTS:
         where.error(f"a component can have {_MOST_TIMEOUTS} different timeouts on one host; let some paths share one")
 
 
