@@ -1,5 +1,7 @@
 """PostgreSQL and RabbitMQ that one system runs and others attach to."""
 
+import re
+
 import pytest
 
 from support import fleets
@@ -254,4 +256,5 @@ def test_a_new_storage_class_holds_a_broker_whose_operator_would_stall_and_not_a
     fast = {"dev": fleets.cluster(operators=OPERATORS, storageClass="fast")}
     verdict = judged(*entries, after=accepted(*entries), clusters=fast)
     assert verdict.held == {"data"} and "its volumes keep the default storage class" in str(warnings(verdict))
-    assert "delete rabbitmqcluster/data-mq statefulset/data-mq-server --cascade=orphan" in refused(verdict, "data")
+    steps = "pauseReconciliation=true.*finalizers.*delete rabbitmqcluster/data-mq statefulset/.* --cascade=orphan"
+    assert re.search(steps, refused(verdict, "data"))

@@ -54,14 +54,14 @@ def volume_transition(old: Json, args: ResourceArgs, storage: str, replicas: int
     yield from class_transition(old, args, statefulset)
 
 
-def class_transition(old: Json, args: ResourceArgs, holders: str) -> Iterable[Transition]:
-    """`holders` names, for kubectl, the objects that must be created again to take another class."""
+def class_transition(old: Json, args: ResourceArgs, holders: str, first: str = "") -> Iterable[Transition]:
+    """`holders` names, for kubectl, the objects that must be created again to take another class, after `first`."""
     if old["storageClass"] != args.storage_class:
         yield Transition(
             "storage",
             f"its volumes have {_class(old['storageClass'])}, and the cluster's config now asks for "
             f"{_class(args.storage_class)}; put that back, or to keep these volumes as they are run "
-            f"{_recreating(args, holders)}",
+            f"{first}{_recreating(args, holders)}",
         )
 
 

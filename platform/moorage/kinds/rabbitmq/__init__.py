@@ -155,8 +155,7 @@ class RabbitKind(Kind[RabbitArgs, RabbitSettings]):
     def server_transition(self, old: Json, args: RabbitArgs) -> Iterable[Transition]:
         yield from stateful.downgrade(old["version"], args.version, "RabbitMQ cannot read a newer version's files")
         yield from stateful.shrinking(old["storage"], args.storage)
-        # Its operator would write the new class into the StatefulSet, and Kubernetes would reject every update.
-        yield from stateful.class_transition(old, args, f"rabbitmqcluster/{args.name} statefulset/{args.name}-server")
+        yield from server.class_transition(old, args)
         if args.replicas < old["replicas"]:
             yield Transition("replicas", f"its operator never takes a server away; keep {old['replicas']} or more")
         yield from vhost_transition(old["vhost"], self.users(args).vhost)

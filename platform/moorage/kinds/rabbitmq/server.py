@@ -1,12 +1,14 @@
 """A RabbitMQ cluster and its vhosts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from moorage.config.operators import OPERATORS
+from moorage.core.models import Json
 from moorage.core.network import Peer, network_policy
 from moorage.core.objects import Object, manifest, present
+from moorage.core.part import Transition
+from moorage.kinds import stateful
 from moorage.kinds.rabbitmq.spec import API, CLUSTER_OPERATOR, PORT, TOPOLOGY_OPERATOR, RabbitArgs, pods_of
-from moorage.kinds.stateful import claim_template
 
 _PEER_PORTS = (4369, 25672)
 # A stream's replicas listen on any of these.
@@ -19,7 +21,7 @@ def cluster(args: RabbitArgs, image: str, labels: Mapping[str, str]) -> Object:
     # Labels reach pods and volumes only through an override.
     labelled = {
         "template": {"metadata": {"labels": dict(labels)}},
-        "volumeClaimTemplates": [claim_template(labels, args.storage, args.storage_class, "persistence")],
+        "volumeClaimTemplates": [stateful.claim_template(labels, args.storage, args.storage_class, "persistence")],
     }
     spec = present(
         replicas=args.replicas,
@@ -55,3 +57,14 @@ def policy(args: RabbitArgs) -> list[Object]:
     peers = [*(one.on(PORT) for one in args.clients), *(one.on(_MANAGEMENT_PORT) for one in operators)]
     servers = own.but(ports=_PEER_PORTS, port_ranges=(_STREAM_REPLICATION_PORTS,))
     return network_policy(args.name, own.pods, [*peers, servers])
+
+
+def class_transition(old: Json, args: RabbitArgs) -> Iterable[Transition]:
+    """The operator would write a new storage class into its StatefulSet, and Kubernetes would reject every update."""
+    kubectl, own = f"kubectl -n {args.namespace}", f"rabbitmqcluster/{args.name}"
+    # While it removes its own finalizer, the operator can create the object again, with default settings.
+    first = (
+        f"`{kubectl} label {own} rabbitmq.com/pauseReconciliation=true`, "
+        f"""`{kubectl} patch {own} --type=merge -p '{{"metadata":{{"finalizers":null}}}}'`, """
+    )
+    return stateful.class_transition(old, args, f"{own} statefulset/{args.name}-server", first)
