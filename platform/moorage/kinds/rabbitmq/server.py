@@ -1,14 +1,18 @@
 """A RabbitMQ cluster and its vhosts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from moorage.config.operators import OPERATORS
+from moorage.core.models import Json
 from moorage.core.network import Peer, network_policy
 from moorage.core.objects import Object, manifest, present
+from moorage.core.part import Transition
+from moorage.kinds import stateful
 from moorage.kinds.rabbitmq.spec import API, CLUSTER_OPERATOR, PORT, TOPOLOGY_OPERATOR, RabbitArgs, pods_of
-from moorage.kinds.stateful import claim_template
 
 _PEER_PORTS = (4369, 25672)
+# A stream's replicas listen on any of these.
+_STREAM_REPLICATION_PORTS = (6000, 6500)
 _MANAGEMENT_PORT = 15672
 METRICS_PORT = 15692
 
@@ -17,7 +21,7 @@ def cluster(args: RabbitArgs, image: str, labels: Mapping[str, str]) -> Object:
     # Labels reach pods and volumes only through an override.
     labelled = {
         "template": {"metadata": {"labels": dict(labels)}},
-        "volumeClaimTemplates": [claim_template(labels, args.storage, args.storage_class, "persistence")],
+        "volumeClaimTemplates": [stateful.claim_template(labels, args.storage, args.storage_class, "persistence")],
     }
     spec = present(
         replicas=args.replicas,
@@ -42,7 +46,8 @@ def vhost(args: RabbitArgs, name: str) -> Object:
 
 
 def policy(args: RabbitArgs) -> list[Object]:
-    if not args.clients:
+    # A fleet always names the operator, and its namespaces deny by default, even while a broker has no clients.
+    if not (args.clients or args.operator):
         return []
     operators = (
         given or Peer(pods=OPERATORS[name].pod_labels, outside_systems=True)
@@ -50,4 +55,16 @@ def policy(args: RabbitArgs) -> list[Object]:
     )
     own = pods_of(args.name)
     peers = [*(one.on(PORT) for one in args.clients), *(one.on(_MANAGEMENT_PORT) for one in operators)]
-    return network_policy(args.name, own.pods, [*peers, own.on(*_PEER_PORTS)])
+    servers = own.but(ports=_PEER_PORTS, port_ranges=(_STREAM_REPLICATION_PORTS,))
+    return network_policy(args.name, own.pods, [*peers, servers])
+
+
+def class_transition(old: Json, args: RabbitArgs) -> Iterable[Transition]:
+    """The operator would write a new storage class into its StatefulSet, and Kubernetes would reject every update."""
+    kubectl, own = f"kubectl -n {args.namespace}", f"rabbitmqcluster/{args.name}"
+    # While it removes its own finalizer, the operator can create the object again, with default settings.
+    first = (
+        f"`{kubectl} label {own} rabbitmq.com/pauseReconciliation=true`, "
+        f"""`{kubectl} patch {own} --type=merge -p '{{"metadata":{{"finalizers":null}}}}'`, """
+    )
+    return stateful.class_transition(old, args, f"{own} statefulset/{args.name}-server", first)
