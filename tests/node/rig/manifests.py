@@ -17,7 +17,12 @@ def server(name, namespace, container, *, ports=(), labels=None, role=None, clus
     selector = {"app": name, **(labels or {})}
     template = {
         "metadata": {"labels": selector},
-        "spec": {"serviceAccountName": name, "containers": [{"name": name, **container}], **pod},
+        "spec": {
+            "serviceAccountName": name,
+            "enableServiceLinks": False,
+            "containers": [{"name": name, **container}],
+            **pod,
+        },
     }
     bodies = [
         manifest("v1", "ServiceAccount", name),
