@@ -4,7 +4,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-com
 MOORAGE := $(BIN)/moorage
 QUICK_TESTS := tests/model tests/commands tests/components
 
-.PHONY: demo setup tools test test-quick lint docs lock
+.PHONY: demo setup tools test test-quick test-node test-node-long test-cluster lint docs lock
 .NOTPARALLEL:
 # Only what is imported gets compiled, and without that cache every command starts twice as slowly.
 unexport PYTHONDONTWRITEBYTECODE
@@ -55,6 +55,17 @@ test: test-quick
 
 test-quick: setup
 	$(BIN)/pytest --numprocesses 2 $(QUICK_TESTS)
+
+# Run these alone: pods' probes time out on a busy machine.
+test-node: setup
+	$(BIN)/pytest tests/node --ignore tests/node/long
+
+test-node-long: setup
+	$(BIN)/pytest tests/node/long
+
+test-cluster: setup
+	@test -n "$(CONTEXT)" || { echo "Name the cluster's kubeconfig context: make test-cluster CONTEXT=..." >&2; exit 2; }
+	$(BIN)/pytest tests/node "--context=$(CONTEXT)" $(if $(LIKE),"--like=$(LIKE)") $(if $(APP_IMAGE),"--app-image=$(APP_IMAGE)")
 
 lint: setup
 	$(BIN)/ruff check .
