@@ -106,7 +106,7 @@ class Fleet(Repository):
         """An external bucket for the resource `offsite`, with its entry in the cluster's own store."""
         self.cluster.require("external-secrets")
         self.config["secretBackend"] = "kubernetes"
-        self.declare(files={"registry.yaml": "systems: []"})
+        self.declare(self.system(system), pinned=False)
         self.up()
         endpoint = self.fill_store(system)
         s3 = {"bucket": _BUCKET, "endpoint": endpoint, "forcePathStyle": True}
