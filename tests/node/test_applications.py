@@ -13,12 +13,12 @@ def visit(fleet, address, host, path):
 
 def test_miniflux_runs_from_the_samples_entry_and_answers_through_its_route_and_its_ingress(fleet, cluster):
     cluster.require("cloudnative-pg", "gateway")
-    entry = (CHECKOUT / "systems/reader.yaml").read_text()
     fleet.declare(fleet.system("visitor"))
-    fleet.write({"systems/reader.yaml": entry.replace("dev: {}", f"{fleet.stack}: {{}}")})
-    fleet.write({f"pins/reader/{fleet.stack}.yaml": (CHECKOUT / "pins/reader/dev.yaml").read_text()})
-    # The entry's other environment needs a cluster to be valid, though nothing is deployed there.
-    fleet.write({"Pulumi.prod.yaml": (CHECKOUT / "Pulumi.prod.yaml").read_text()})
+    # The entry's production environment needs its cluster's file and the policy, though nothing is deployed there.
+    for path in ("systems/reader.yaml", "pins/reader/dev.yaml", "Pulumi.prod.yaml", "policy.yaml"):
+        text = (CHECKOUT / path).read_text()
+        fleet.write({path.replace("dev", fleet.stack): text.replace("dev: {}", f"{fleet.stack}: {{}}")})
+    fleet.change("policy.yaml", lambda policy: policy.update(owners="any", registries="any"))
     fleet.up()
 
     (host,) = fleet.get("reader", "httproute", "web")["spec"]["hostnames"]

@@ -28,7 +28,8 @@ def certificate(folder, name, *names, signed_by=None):
 
 def write_files(folder, cni_programs):
     certificate(folder, "ca")
-    certificate(folder, "api", f"IP:{NODE_IP}", f"IP:{API_IP}", "DNS:kubernetes.default.svc", signed_by="ca")
+    hosts = (f"DNS:kubernetes{end}" for end in ("", ".default", ".default.svc", ".default.svc.cluster.local"))
+    certificate(folder, "api", f"IP:{NODE_IP}", f"IP:{API_IP}", *hosts, signed_by="ca")
     token = secrets.token_hex(16)
     files = {
         "tokens.csv": f"{token},admin,1,system:masters\n",
