@@ -25,12 +25,12 @@ def numbers(fleet):
 
 
 def await_backup(fleet, server):
-    def phases():
+    def ended():
         backups = fleet.get("shop", "backups.postgresql.cnpg.io")["items"]
-        own = [one.get("status", {}).get("phase") for one in backups if one["spec"]["cluster"]["name"] == server]
-        return {"completed", "failed"} & set(own)
+        own = [one.get("status", {}) for one in backups if one["spec"]["cluster"]["name"] == server]
+        return [(one["phase"], one.get("error")) for one in own if one.get("phase") in ("completed", "failed")]
 
-    assert wait_until(f"a backup of {server}", phases) == {"completed"}
+    assert wait_until(f"a backup of {server}", ended) == [("completed", None)]
 
 
 def test_rows_come_back_after_a_mistake_and_after_the_loss_of_the_cluster(fleet, cluster):

@@ -140,7 +140,8 @@ def cloudnative_pg():
 
 def barman():
     """Serves as the plugin and as its sidecar."""
-    python = conda("barman", "python=3.12", "pip", pip=("barman[cloud]==3.19.1", "psycopg2-binary==2.9.13"))
+    # PyPI's psycopg2 would link to the host's libpq.
+    python = conda("barman", "python=3.12", "pip", "psycopg2", pip=("barman[cloud]==3.19.1",))
     manager = layer("barman-manager", copies={"manager": packages.CLOUDNATIVE_PG.program("barman")})
     layers = [*_with_prefix("barman", python), manager]
     return image("barman", layers, BARMAN, Entrypoint=["/manager"], Env=[_path("barman")], User="26:26")
