@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from moorage.kinds.database.spec import IMAGES
 from support.fleets import OPERATORS, cluster, service, system
 
 ENTRY = "systems/0.yaml"
@@ -109,7 +110,7 @@ def test_a_database_is_backed_up_upgraded_and_restored(live, velero):
     live.mark_ready("shop", "externalsecrets.external-secrets.io", "shop-db-import")
     live.set_status("shop", CLUSTERS, "shop-db", {"pgDataImageInfo": {"image": "any", "majorVersion": 17}})
     assert "still that of version 17" in live.moorage(*upgrade, "--env", later, code=1).err
-    live.set_status("shop", CLUSTERS, "shop-db", {"pgDataImageInfo": {"majorVersion": 18}})
+    live.set_status("shop", CLUSTERS, "shop-db", {"pgDataImageInfo": {"image": IMAGES[18], "majorVersion": 18}})
     # It is verified, so the next environment's own backup is all that is missing.
     assert f"`moorage backup shop/db --env {later}`" in live.moorage(*upgrade, "--env", later, code=1).err
 

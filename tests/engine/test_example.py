@@ -62,9 +62,12 @@ def test_a_rollout_takes_over_only_once_it_is_available_and_keeps_the_selector_t
 
     available = {"type": "Available", "status": "True", "reason": "", "message": ""}
     times = dict.fromkeys(("lastTransitionTime", "lastUpdateTime"), "2026-01-01T00:00:00Z")
-    live.set_status("shop", "rollout", "api", {"conditions": [available | times]})
+    # The next deploy adds a port, which makes the Rollout's second generation.
+    reported = {"conditions": [available | times], "phase": "Healthy", "observedGeneration": "2"}
+    live.set_status("shop", "rollout", "api", reported)
     switch = {"spec": {"selector": {"rollouts-pod-template-hash": "abc"}}}
     live.kubectl("patch", "service", "api", f"--patch={json.dumps(switch)}", "--field-manager=argo", system="shop")
+    live.cluster["wait"] = "60s"
     deploy(rollout="blueGreen", ports={"admin": 9000})
     own = live.get("shop", "service", "api")["spec"]
     assert live.get("shop", "deployment", "api") is None

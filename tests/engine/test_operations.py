@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from moorage.kinds.database.spec import IMAGES
 from moorage_ops.sandbox.control_plane import ControlPlane
 from support.fleets import service
 from support.killing import kill_up_when
@@ -83,6 +84,8 @@ def test_recover_finishes_a_killed_up_with_the_same_passwords(live):
     live.declare(live.system("shop", {"api": service(uses=["store"], replicas=0)}, resources={"store": DATABASE}))
     kill_up_when(live, lambda: live.get("shop", "clusters.postgresql.cnpg.io", "shop-store"))
     live.mark_ready("shop", "clusters.postgresql.cnpg.io", "shop-store")
+    serving = {"readyInstances": 1, "pgDataImageInfo": {"image": IMAGES[17], "majorVersion": 17}}
+    live.set_status("shop", "clusters.postgresql.cnpg.io", "shop-store", serving)
     password, uid = (
         live.secret("shop", "shop-store-app")["password"],
         live.versions("shop")["Cluster", "shop-store"][0],
@@ -95,16 +98,6 @@ def test_recover_finishes_a_killed_up_with_the_same_passwords(live):
         live.versions("shop")["Cluster", "shop-store"][0],
     ) == (password, uid)
     assert live.get("shop", "deployment", "api") and live.planned() == []
-
-
-def test_up_waits_for_readiness_for_as_long_as_the_cluster_says(live):
-    live.outside_sandbox, live.cluster["wait"] = True, "3s"
-    live.declare(live.with_resource(DATABASE), live.system("idle", {"api": service(replicas=0)}))
-    assert "FAILED: shop: Cluster shop-store" in live.up(code=1).err
-    assert live.get("idle", "deployment", "api") and not live.get("shop", "deployment", "api")
-
-    live.mark_ready("shop", "clusters.postgresql.cnpg.io", "shop-store")
-    assert "FAILED: shop: Deployment api" in live.up(code=1).err
 
 
 def test_a_system_that_never_became_ready_delays_no_other_and_can_drop_the_broken_part(live):

@@ -42,10 +42,11 @@ def test_a_narrow_run_leaves_other_systems_and_their_guards_as_they_are(live):
     refused = live.up("--changed", code=1)
     assert selected(refused) == "bank" and "deletes the database store of bank" in refused.out
 
-    # The service loses an object that its tenant's resources come after.
+    # The service changes an object that its tenant's resources come after. Its operator is still admitted.
     live.declare(*fleet(live, SHARED | {"offeredTo": []}, replicas=2))
     live.up("--system", "data")
-    assert live.get("data", "networkpolicy", "data-pg") is None
+    admitted = json.dumps(live.get("data", "networkpolicy", "data-pg")["spec"])
+    assert "cloudnative-pg" in admitted and "shop" not in admitted
     assert of(live, "bank", "shop").items() <= others.items() and of(live, "shop")
 
 

@@ -82,9 +82,12 @@ def test_no_acknowledged_row_is_lost_in_a_release_a_rotation_a_failover_and_a_ma
 def test_a_failed_release_and_a_failed_upgrade_stop_no_other_system_and_the_runbook_brings_them_back(fleet, cluster):
     cluster.require("cloudnative-pg")
     # pg_upgrade refuses a column of this type.
-    migrate = migrating("create table if not exists kept as select 7 as number, 'now'::regproc as function")
+    migrate = migrating("create table kept as select 7 as number, 'now'::regproc as function")
     shop = fleet.system("shop", {"api": app(uses=["db"], migrate=migrate)}, resources={"db": {"type": "database"}})
-    fleet.declare(shop, fleet.system("news"), fleet.system("other"))
+    picky = 'echo "no luck with $KEY"; [ "$APP_VERSION" = 1.0.0 ] || [ "$LUCK" ] || exit 3'
+    api = app(migrate={"command": ["sh", "-c", picky]}, secrets=[{"name": "key", "generate": ["KEY"]}])
+    mail = fleet.system("mail", {"api": api, "twin": {"type": "service", "imageFrom": "api"}})
+    fleet.declare(shop, mail, fleet.system("news"), fleet.system("other"))
     fleet.up()
 
     def run_as(system, **keys):
@@ -96,31 +99,38 @@ def test_a_failed_release_and_a_failed_upgrade_stop_no_other_system_and_the_runb
         assert fleet.ask("other/api") == tag and "FAILED: other" not in ran.err
         return ran.err
 
-    fleet.pin("shop/api", "1.0.1")
-    run_as("shop", migrate={"command": ["sh", "-c", 'echo "no luck with $DATABASE_URL on $PGHOST"; exit 3']})
-    said = fails_while_other_ships("1.0.1")
-    assert re.search(r"pod api-migrate-\S+ failed \(exit 3", said)
-    assert "no luck with [secret] on shop-db-rw" in said
-    assert fleet.ask("shop/api") == "1.0.0"
+    def failed_migrations():
+        return [job["metadata"]["uid"] for job in fleet.get("mail", "jobs")["items"] if job["status"].get("failed")]
 
-    run_as("shop", migrate=migrate)
-    fleet.pin("shop/api", "1.0.0")
-    fleet.in_env("upgrade", "shop/db", "--to=18", "--no-backup")
+    fleet.pin("mail/api", "1.0.1")
+    said = fails_while_other_ships("1.0.1")
+    assert re.search(r"pod api-migrate-\S+ failed \(exit 3.*\n +no luck with \[secret\]", said)
+    assert fleet.ask("mail/api") == fleet.ask("mail/twin") == "1.0.0"
+    (migration,) = failed_migrations()
+
+    entry = fleet.read("systems/mail.yaml")
+    run_as("mail", typo="which holds it, failed migration and all")
     run_as("news", command=["sh", "-c", "echo the config is missing; exit 1"])
+    fleet.in_env("upgrade", "shop/db", "--to=18", "--no-backup")
     fleet.configure(wait="60s")
     said = fails_while_other_ships("1.0.2")
     assert re.search(r"component api in \S+: pod api-\S+.*\n +the config is missing", said)
-    assert fleet.ask("news/api") == "1.0.0"
+    assert fleet.ask("news/api") == "1.0.0" and failed_migrations() == [migration]
     status = fleet.moorage("status", fleet.stack, "--system=shop", code=1).out
     for text in (said, status):
         assert re.search(r"pod shop-db-1-major-upgrade-\S+ failed", text) and "reg* data types" in text
 
+    fleet.write({"systems/mail.yaml": entry})
+    run_as("mail", env={"LUCK": "yes"})
     run_as("news", command=[])
     fleet.change("systems/shop.yaml", lambda entry: entry["resources"]["db"].update(version=17))
     assert "rollbacks:" in fleet.moorage("preview", fleet.stack, "--system=shop", code=1).out
     rollback = {"system": "shop", "environment": fleet.stack, "resource": "db", "version": "17"}
     fleet.change("policy.yaml", lambda policy: policy.update(rollbacks=[rollback | {"expires": "2999-01-01"}]))
     fleet.configure(wait=True)
-    assert not re.search("BackoffLimit|MinimumReplicas|CrashLoop|status.conditions", fleet.up().text)
+    said = fleet.up().text
+    assert "version 18 → 17" in said and not re.search("BackoffLimit|MinimumReplicas|CrashLoop|conditions", said)
     assert fleet.sql("shop/api", "select number, left(version(), 13) from kept") == [[7, "PostgreSQL 17"]]
+    assert fleet.ask("mail/twin") == "1.0.1"
     fleet.moorage("status", fleet.stack)
+    fleet.moorage("drift", fleet.stack)

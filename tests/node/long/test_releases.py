@@ -92,7 +92,10 @@ def test_a_queue_scales_a_worker_from_zero_and_cpu_scales_a_service(fleet, clust
     def cache(*command):
         return fleet.kubectl("shop", "exec", "shop-cache-0", "--", "valkey-cli", *command).out.strip()
 
-    wait_until("the worker to sleep", lambda: replicas("worker") == 0)
+    def workers():
+        return fleet.get("shop", "pods", "--selector=moorage.dev/component=worker")["items"]
+
+    wait_until("the worker to sleep", lambda: replicas("worker") == 0 and not workers())
     assert cache("rpush", "jobs", "one", "two") == "2"
     wait_until("the worker to empty the queue", lambda: cache("llen", "jobs") == "0")
     assert replicas("worker") >= 1
