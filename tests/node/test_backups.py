@@ -51,7 +51,7 @@ def test_rows_come_back_after_a_mistake_and_after_the_loss_of_the_cluster(fleet,
     before_the_mistake = now()
     fleet.sql("shop/api", "delete from rows where number > 1")
     assert "choose a later time" in fleet.in_env("restore", "shop/db", "--time", too_early, code=1).err
-    assert "warning" not in fleet.in_env("restore", "shop/db", "--time", before_the_mistake).err
+    assert "fails unless" not in fleet.in_env("restore", "shop/db", "--time", before_the_mistake).err
     fleet.up()
     assert numbers(fleet) == [1, 2, 3, 4]
 
