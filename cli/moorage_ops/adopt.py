@@ -80,7 +80,7 @@ def import_passwords(stack: Stack, decision: Decision, passwords: dict[Urn, str]
 def take_over_fields(stack: Stack, kube: Kube, strays: list[Stray]) -> None:
     """While an earlier manager still shares a field, the next edit of that field would conflict with it."""
     ours = stack.state().objects
-    live = kube.existing(stray.declared.body for stray in strays if key_of(stray.declared.body) in ours)
+    live = kube.existing(stray.live for stray in strays if key_of(stray.live) in ours)
     for key, body in live.items():
         manager, entries = (
             ours[key]["outputs"].get("__fieldManager"),

@@ -25,7 +25,7 @@ def prepared_restore(
     part, now = find_server(verdict, target, environment), datetime.datetime.now(datetime.UTC)
     cluster = verdict.sources.cluster(find_plan(verdict, part.id.system, environment).cluster)
     archives = None
-    if isinstance(part.args, DatabaseArgs) and part.args.backup and not is_lost:
+    if isinstance(part.args, DatabaseArgs) and part.args.backup:
         archives = Archives.read(Kube(cluster.spec.context), part.args)
     has_failed = archives.last_restore_has_failed if archives else None
     step = database_restore(
@@ -73,7 +73,7 @@ class Archives:
 
     @property
     def last_restore_has_failed(self) -> bool:
-        return bool(self.args.restores and self.writers) and self.args.folder not in self.writers
+        return bool(self.args.restores) and self.args.folder not in self.writers
 
     def refuse_unreachable(self, wanted: RestoreSpec) -> None:
         start = self.starts.get(wanted.folder)

@@ -1,12 +1,12 @@
 """The end of a failing pod's log, fit to be shown in a CI job's own."""
 
 import base64
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from moorage.core.models import Json
 from moorage.core.objects import manifest
+from moorage.report.changes import dig
 from moorage.report.pod_faults import PodFault, last_lines
 from moorage_stacks.kube import Kube
 from moorage_stacks.programs import ProgramFailed
@@ -24,10 +24,9 @@ def log_of(fault: PodFault, kube: Kube) -> tuple[str, ...]:
     try:
         place = (f"--namespace={metadata['namespace']}", metadata["name"], f"--container={fault.container}")
         log = kube.run("logs", *place, "--tail=40", "--limit-bytes=200000")
-        hidden = sorted(_secret_values(fault.pod, kube), key=len, reverse=True)
+        return last_lines(log, list(_secret_values(fault.pod, kube)))
     except (ProgramFailed, UnicodeDecodeError):
         return ()
-    return last_lines(re.sub("|".join(map(re.escape, hidden)), "[secret]", log) if hidden else log)
 
 
 def _secret_values(pod: Json, kube: Kube) -> Iterator[str]:
@@ -42,7 +41,7 @@ def _secret_values(pod: Json, kube: Kube) -> Iterator[str]:
 
 def _secret_names(node: Any) -> Iterator[str]:
     for key, value in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
-        if key in ("secretKeyRef", "secretRef", "secret"):
-            yield value.get("name") or value["secretName"]
+        if key in ("secretKeyRef", "secretRef", "secret") and (name := dig(value, "name") or dig(value, "secretName")):
+            yield name
         else:
             yield from _secret_names(value)

@@ -12,14 +12,13 @@ from moorage.core.part import PartId
 from moorage.observe.grafana.instances import GRAFANA_GROUP
 from moorage.observe.grafana.part import GRAFANA
 from moorage.tenancy.shared import GATEWAY_GROUP, OPERATORS_GROUP, SECRETS_GROUP
-from moorage.workload.run.jobs import declared_name
 from moorage_components import System, SystemArgs
 from moorage_components.objects import child_name, register_objects
 from moorage_components.part import PartComponent
 from moorage_stacks.confirming import Confirmer
 from moorage_stacks.decision import Decision
 from moorage_stacks.freeze import Registered, freeze
-from moorage_stacks.state import State
+from moorage_stacks.jobs import keep_existing_jobs
 from moorage_stacks.urns import PLATFORM_TYPE, Urn
 
 # An operator's first start includes pulling its images.
@@ -30,7 +29,7 @@ def register(decision: Decision, confirmer: Confirmer, left_out: Container[str] 
     """`left_out` are systems that the engine is not aimed at. Any other that is not registered would be deleted."""
     cluster, wait, groups = decision.cluster, decision.wait_seconds, decision.shared_groups
     confirmer.start()
-    _keep_finished_migrations(decision.state)
+    keep_existing_jobs(decision)
     registered = Registered()
     provider = register_provider(decision)
     operators = _operators(decision.releases, provider, waits=bool(wait))
@@ -65,21 +64,6 @@ def register(decision: Decision, confirmer: Confirmer, left_out: Container[str] 
             sharing = (built.environments[plan.name] for plan in environments if plan.args.offers)
             offered |= {key: part for environment in sharing for key, part in environment.parts.items()}
     freeze(decision.state, _is_kept(decision, {group.name for group in groups}, left_out), registered, provider)
-
-
-def _keep_finished_migrations(state: State) -> None:
-    """One that is in state under an earlier name is the same run, whatever else of its component has changed."""
-    earlier = {}
-    for (kind, _, _), job in state.objects.items():
-        urn = Urn.parse(job["urn"])
-        if kind == "Job" and (name := declared_name(job["inputs"])) != urn.own_name:
-            earlier[urn.type, child_name(urn.name.rpartition("/")[0], name)] = urn.name
-
-    def transform(args: pulumi.ResourceTransformationArgs) -> None:
-        if name := earlier.get((args.type_, args.name)):
-            args.opts.aliases = [pulumi.Alias(name=name)]
-
-    pulumi.runtime.register_stack_transformation(transform)
 
 
 def _is_kept(decision: Decision, groups: set[str], left_out: Container[str]) -> Callable[[Urn], bool]:

@@ -5,10 +5,10 @@ change. So such an object also waits for an annotation that names its spec. Whil
 cluster and writes that annotation. Order, time limits, failure and the retry in the next run all stay the engine's.
 """
 
-import contextlib
 import json
 import threading
 import time
+from collections.abc import Container
 
 import pulumi
 
@@ -20,7 +20,6 @@ from moorage.report.changes import dig
 from moorage.report.effect import EFFECTS, outstanding
 from moorage_stacks.freeze import Frozen
 from moorage_stacks.kube import Kube, ObjectKey, key_of, stub_of
-from moorage_stacks.state import State
 
 _CONFIRMED = f"jsonpath={{.metadata.annotations['{names.IN_EFFECT}']}}="
 _POLL_SECONDS = 1.5
@@ -56,10 +55,12 @@ def _awaited(body: Json) -> str | None:
 
 
 class Confirmer:
-    def __init__(self, kube: Kube, state: State) -> None:
-        self._kube, self._state = kube, state
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
         self._waiting: dict[ObjectKey, Json] = {}
         self._first_seen: dict[ObjectKey, float] = {}
+        # For each that is in the cluster as declared: why it is not confirmed.
+        self._reasons: dict[ObjectKey, str] = {}
         self._closed = threading.Event()
 
     def start(self) -> None:
@@ -71,38 +72,67 @@ class Confirmer:
     def close(self) -> None:
         self._closed.set()
 
+    def unconfirmed(self, keys: Container[ObjectKey], seconds: int) -> dict[ObjectKey, str]:
+        """After a run, waits for those of `keys` that the engine did not, as a refresh makes it forget a failure."""
+        deadline = time.monotonic() + seconds
+        while True:
+            self._look([key for key in list(self._waiting) if key in keys])
+            left = {key: reason for key, reason in dict(self._reasons).items() if key in keys}
+            if not left or time.monotonic() > deadline:
+                return left
+            time.sleep(_POLL_SECONDS)
+
     def _transform(self, args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult | None:
         declared = args.props
         if not isinstance(declared, dict) or declared.get("kind") not in EFFECTS:
             return None
-        known = self._state.objects.get(key_of(declared), {})
         # A held system's objects are registered from state, and stay exactly as they are.
         body = declared if isinstance(args.resource, Frozen) else awaiting_confirmation(declared)
-        is_applied = without_ceded_fields(known.get("inputs", {})) == without_ceded_fields(body)
-        if _awaited(body) and (known.get("initErrors") or not is_applied):
+        if _awaited(body):
             self._waiting[key_of(body)] = body
         return pulumi.ResourceTransformationResult(body, args.opts)
 
     def _watch(self) -> None:
         while not self._closed.wait(_POLL_SECONDS):
-            # If the cluster stays out of reach, the engine's own time limit reports it.
-            with contextlib.suppress(MoorageError):
-                for key, live in self._kube.existing(list(self._waiting.values())).items():
-                    if _awaited(live) == _awaited(self._waiting[key]):
-                        self._confirm(key, live)
+            self._look(list(self._waiting))
 
-    def _confirm(self, key: ObjectKey, live: Json) -> None:
-        effect, metadata = EFFECTS[live["kind"]], live["metadata"]
-        waited = time.monotonic() - self._first_seen.setdefault(key, time.monotonic())
-        kinds = ",".join(kind for _, kind in effect.reads)
-        neighbours = self._kube.items(kinds, f"--namespace={metadata['namespace']}") if kinds else []
-        is_early = metadata["generation"] > 1 and waited < effect.patience_seconds
-        is_done = not is_early and outstanding(live, neighbours) is None
+    def _look(self, keys: list[ObjectKey]) -> None:
+        """Whatever goes wrong with one object or kind, the others are still confirmed."""
+        for kind in {kind for kind, _, _ in keys}:
+            bodies = {key: body for key in keys if key[0] == kind and (body := self._waiting.get(key))}
+            try:
+                found = self._kube.existing(bodies.values())
+            except MoorageError as error:
+                self._reasons |= dict.fromkeys(bodies, str(error))
+                continue
+            for key, body in bodies.items():
+                try:
+                    self._confirm(key, body, found.get(key, {}))
+                except Exception as error:
+                    self._reasons[key] = f"it could not be checked ({error})"
+
+    def _confirm(self, key: ObjectKey, declared: Json, live: Json) -> None:
+        awaited = _awaited(declared)
+        if _awaited(live) != awaited:
+            self._reasons.pop(key, None)
+            return
+        written = live["metadata"]["annotations"].get(names.IN_EFFECT)
+        reason = None if written == awaited else self._outstanding(key, live)
         # An earlier confirmation is taken back, or going back to that spec would pass at once.
-        value = _awaited(live) if is_done else None
-        if value != metadata["annotations"].get(names.IN_EFFECT):
+        if (value := None if reason else awaited) != written:
             patch = json.dumps({"metadata": {"annotations": {names.IN_EFFECT: value}}})
             flags = ("--filename=-", "--type=merge", "--field-manager=moorage", f"--patch={patch}")
             self._kube.run("patch", *flags, stdin=json.dumps(stub_of(live)))
-        if is_done:
-            del self._waiting[key]
+        if reason:
+            self._reasons[key] = reason
+        else:
+            self._reasons.pop(key, None)
+            self._waiting.pop(key, None)
+
+    def _outstanding(self, key: ObjectKey, live: Json) -> str | None:
+        effect, metadata = EFFECTS[live["kind"]], live["metadata"]
+        waited = time.monotonic() - self._first_seen.setdefault(key, time.monotonic())
+        if metadata["generation"] > 1 and waited < effect.patience_seconds:
+            return "its operator may not have seen the change yet"
+        kinds = ",".join(kind for _, kind in effect.reads)
+        return outstanding(live, self._kube.items(kinds, f"--namespace={metadata['namespace']}") if kinds else [])

@@ -10,6 +10,7 @@ from itertools import chain
 
 from moorage.config.releases import Release, releases
 from moorage.config.stacks import Cluster
+from moorage.core import names
 from moorage.core.models import Json
 from moorage.core.objects import Object
 from moorage.core.part import PartId
@@ -20,8 +21,8 @@ from moorage.guard.transitions import Authority
 from moorage.guard.verdict import Verdict, judge
 from moorage.report.render import shared_objects, system_objects
 from moorage.tenancy.shared import SharedGroup
+from moorage.workload.run.jobs import declared_name
 from moorage_stacks.changed import changed_systems
-from moorage_stacks.confirming import Confirmer
 from moorage_stacks.helm import blocked_releases
 from moorage_stacks.kube import Kube, key_of
 from moorage_stacks.programs import SANDBOX_VARIABLE, ProgramFailed
@@ -91,8 +92,9 @@ class Decision:
     def wait_seconds(self) -> int:
         return 0 if self.in_sandbox else self.cluster.spec.wait_seconds
 
-    def confirmer(self) -> Confirmer:
-        return Confirmer(Kube(self.cluster.spec.context), self.state)
+    @property
+    def kube(self) -> Kube:
+        return Kube(self.cluster.spec.context)
 
     @property
     def releases(self) -> list[Release]:
@@ -112,7 +114,7 @@ def decide(sources: Sources, stack: Stack, intent: Intent, *, is_preview: bool) 
     stack.refuse_if_interrupted(state)
     if not _is_sandbox(identity):
         _refuse_blocked_releases(cluster, state, kube)
-    deployed = state.deployed()
+    deployed = replace(state.deployed(), is_whole=not intent.adopt)
     outside = [_problem(sources, system, f"its change failed: {why}") for system, why in intent.failed.items()]
     verdict = judge(sources, {stack.name: deployed}, also=outside).unless_fatal()
 
@@ -127,11 +129,12 @@ def decide(sources: Sources, stack: Stack, intent: Intent, *, is_preview: bool) 
         for stray in strays:
             if stray.part.system:
                 deployed.add_object(stray.part, stray.live, protected=False)
+        deployed.is_whole = True
     else:
         outside += _stray_problems(strays, verdict, cluster)
     outside += _moved_here(verdict, stack, deployed, intent)
     outside += _missing_evidence(verdict, kube, intent)
-    if strays or len(outside) > len(intent.failed):
+    if strays or intent.adopt or len(outside) > len(intent.failed):
         verdict = judge(sources, {stack.name: deployed}, also=outside).unless_fatal()
     return Decision(cluster, identity, state, deployed, verdict, intent, strays)
 
@@ -177,6 +180,10 @@ def _strays(
     namespaces |= {namespace for (_, namespace, _), (part, _) in new.items() if part.system and namespace} - absent
     inside = (built.body for (_, namespace, _), (_, built) in new.items() if namespace in namespaces)
     live |= kube.existing(inside, forbidden=set() if skip_forbidden else None)
+    # A migration may be there under an earlier name.
+    with_jobs = sorted({namespace for kind, namespace, _ in new if kind == "Job"} & namespaces)
+    jobs = kube.labelled([("batch/v1", "Job")], names.COMPONENT, with_jobs).get("Job", []) if with_jobs else []
+    live |= {(*key_of(job)[:2], declared_name(job)): job for job in jobs if key_of(job) not in state.objects}
     return [Stray(*new[key], body) for key, body in live.items() if key in new]
 
 

@@ -12,9 +12,11 @@ from moorage.guard.verdict import judge
 from moorage.report.changes import Change
 from moorage.report.review import Review, review
 from moorage_stacks.cluster import register
+from moorage_stacks.confirming import Confirmer
 from moorage_stacks.decision import Decision, Intent, decide
 from moorage_stacks.engine import run_engine
 from moorage_stacks.events import Outcome, visible
+from moorage_stacks.jobs import free_claims
 from moorage_stacks.stack import Stack
 from moorage_stacks.state import State
 from moorage_stacks.targets import targets_of
@@ -73,16 +75,19 @@ class Deployment:
 
     def apply(self, preview: Preview) -> Applied:
         """Pulumi runs deletes even after a failure, so they get a run of their own, without the systems that failed."""
-        has_removals = any(change.operation == "delete" and change.part.system for change in preview.changes)
+        removals = [change for change in preview.changes if change.operation == "delete" and change.part.system]
         intent = preview.decision.intent
         first = self._run(
-            replace(preview.decision, intent=replace(intent, keep_removed=has_removals)), is_preview=False
+            replace(preview.decision, intent=replace(intent, keep_removed=bool(removals))), is_preview=False
         )
-        if not has_removals or None in first.failures:
+        if not removals or None in first.failures:
             return Applied(first.done, first.failures, first.failed_parts, first.warnings)
         # The verdict stands: it is what was previewed and confirmed. Only the state has moved on.
         remaining = {*preview.decision.verdict.plan, *preview.decision.deployed.systems}
         only = frozenset(filter(intent.includes, remaining - first.failures.keys()))
+        # If this is not allowed, deleting the claim fails its own system.
+        with contextlib.suppress(MoorageError):
+            free_claims(preview.decision.kube, (change for change in removals if change.part.system in only))
         second = self._run(
             replace(preview.decision, state=self.stack.state(), intent=replace(intent, only=only)),
             is_preview=False,
@@ -95,7 +100,7 @@ class Deployment:
         )
 
     def _run(self, decision: Decision, *, is_preview: bool) -> Outcome:
-        targets, confirmer = targets_of(decision), decision.confirmer()
+        targets, confirmer = targets_of(decision), Confirmer(decision.kube)
 
         def program() -> None:
             # An update holds the stack's lock by now, so what is read here is what it will change.
@@ -105,9 +110,23 @@ class Deployment:
 
         on_done = (lambda change: None) if is_preview else self.on_done
         with contextlib.closing(confirmer):
-            return run_engine(
+            outcome = run_engine(
                 self.stack, program, is_preview=is_preview, on_done=on_done, env=self.env, targets=targets.patterns
             )
+        if not is_preview:
+            _add_unconfirmed(outcome, decision, confirmer)
+        return outcome
+
+
+def _add_unconfirmed(outcome: Outcome, decision: Decision, confirmer: Confirmer) -> None:
+    urns = {key: Urn.parse(one["urn"]) for key, one in decision.state.objects.items()}
+    own = {
+        key: urn
+        for key, urn in urns.items()
+        if urn.system and urn.system not in outcome.failures and not decision.stays(urn.system)
+    }
+    for key, reason in confirmer.unconfirmed(own, decision.wait_seconds).items():
+        outcome.fail(own[key], f"an earlier change has not taken effect: {reason}")
 
 
 def _from_the_cluster(changes: list[Change], state: State) -> list[Change]:

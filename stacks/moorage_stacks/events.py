@@ -48,12 +48,15 @@ class Outcome:
             if severity == "error":
                 self.other_errors.append(message)
             return
-        subject = f"{_kind(urn)} {urn.own_name}" + (f" in {urn.part.environment}" if urn.system else "")
         if severity == "error":
-            self.failures.setdefault(urn.system, f"{subject}: {self._explained(message)}")
-            self.failed_parts.add(urn.part)
+            self.fail(urn, self._explained(message))
         elif severity == "warning":
-            self.warnings.append(f"{urn.system or self.cluster}: {subject}: {message}")
+            self.warnings.append(f"{urn.system or self.cluster}: {_subject(urn)}: {message}")
+
+    def fail(self, urn: Urn, why: str) -> None:
+        assert urn.part
+        self.failures.setdefault(urn.system, f"{_subject(urn)}: {why}")
+        self.failed_parts.add(urn.part)
 
     def _explained(self, message: str) -> str:
         repair = f"`moorage drift {self.cluster}` shows what, and `moorage up {self.cluster} --repair` restores it"
@@ -80,6 +83,10 @@ class Outcome:
             for state in (step.old, step.new)
         )
         return Change(self.cluster, operation, urn.part, _kind(urn), urn.own_name, old, new)
+
+
+def _subject(urn: Urn) -> str:
+    return f"{_kind(urn)} {urn.own_name}" + (f" in {urn.part.environment}" if urn.system and urn.part else "")
 
 
 def _kind(urn: Urn) -> str:

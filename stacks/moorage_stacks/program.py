@@ -9,6 +9,7 @@ from moorage.core.problems import MoorageError, Problem, errors, held_systems
 from moorage.fleet.sources import load_sources
 from moorage.source.files import DiskFiles
 from moorage_stacks.cluster import register
+from moorage_stacks.confirming import Confirmer
 from moorage_stacks.decision import Intent, decide
 from moorage_stacks.stack import Stack
 
@@ -29,7 +30,7 @@ def run() -> None:
         else:
             decision = decide(sources, stack, Intent(), is_preview=pulumi.runtime.is_dry_run())
             _warn(decision.problems)
-            register(decision, decision.confirmer())
+            register(decision, Confirmer(decision.kube))
     except MoorageError as error:
         # The one exception that Pulumi shows with no traceback.
         raise pulumi.RunError(f"Moorage stopped before changing anything.\n{error}") from None

@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from moorage.core.models import Json
+from moorage.core.objects import without_ceded_fields
 from moorage.core.record import record_of
 from moorage.guard.deployed import Deployed
+from moorage.report.drift import drifted_fields
 from moorage_stacks.kube import ObjectKey, key_of
 from moorage_stacks.urns import PASSWORD_TYPE, PROVIDER_TYPE, Urn
 
@@ -76,6 +78,8 @@ class State:
                 deployed.policy_keys = record_of(resource["inputs"]).get("policy", deployed.policy_keys)
             elif urn.type != PASSWORD_TYPE:
                 deployed.add_object(urn.part, resource["inputs"], protected=protected)
+                if resource.get("initErrors") and (record := record_of(resource.get("outputs", {}))):
+                    deployed.part(urn.part).record = record
             elif protected:
                 deployed.add_protected(urn.part, urn.own_name)
             else:
@@ -84,12 +88,15 @@ class State:
 
 
 def _as_in_the_cluster(resource: Json) -> Json:
-    """An update that did not become ready is in the cluster, but the engine keeps the inputs from before it.
+    """After an update that did not become ready, the engine keeps the inputs from before it.
 
     Judged against those, going back would pass for no change, and a held system would be taken back unasked.
     """
-    tried = resource.get("initErrors") and resource.get("outputs", {}).get("__inputs")
-    return resource | {"inputs": tried} if tried and "kind" in tried else resource
+    live = resource.get("outputs", {}) if resource.get("initErrors") else {}
+    tried = live.get("__inputs", {})
+    # An update that the API server refused is recorded in just the same way.
+    has_landed = "kind" in tried and not drifted_fields(without_ceded_fields(tried), live)
+    return resource | {"inputs": tried} if has_landed else resource
 
 
 def revealed(value: Any) -> Any:

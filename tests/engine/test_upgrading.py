@@ -63,4 +63,10 @@ def test_nothing_is_replaced_no_password_changes_and_no_job_runs_again(tmp_path,
 
     assert "no system" in live.moorage("preview", live.stack, "--changed").err
     live.moorage("drift", live.stack)
+
+    # Nor does a job run again when the state is lost, though none has the name or the spec that is declared today.
+    live.create_stack()
+    live.moorage("adopt", live.stack, "--yes", "--system=same", "--system=edited")
+    adopted = identities(live)
+    assert adopted.items() <= after.items() and sum(kind == "Job" for kind, _, _ in adopted) == 4
     assert "is not in the cluster" not in live.moorage("status", live.stack, "--system=edited", code=None).out

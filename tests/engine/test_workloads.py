@@ -68,6 +68,12 @@ def test_a_volume_joins_a_running_workload_grows_and_goes_only_when_authorised(l
 
     declare(kept, policy=live.authorising("shop", "api-files"))
     live.plain_up()
+    # As if a job had run with it on a node, which keeps a claim for as long as the pod is there.
+    labels = {"moorage.dev/role": "job"}
+    volumes = [{"name": "files", "persistentVolumeClaim": {"claimName": "api-files"}}]
+    ended = json.dumps({"metadata": {"labels": labels}, "spec": {"nodeName": "node", "volumes": volumes}})
+    live.kubectl("run", "ended", "--image=ghcr.io/acme/app:1", "--restart=Never", f"--overrides={ended}", system="shop")
+    live.set_status("shop", "pod", "ended", {"phase": "Succeeded"})
     declare({}, policy=live.authorising("shop", "api-files"))
-    live.plain_up()
+    live.up()
     assert strategy() == "RollingUpdate" and live.get("shop", "pvc", "api-files") is None

@@ -7,6 +7,7 @@ import pytest
 from moorage.core.models import deep_merged
 from moorage.report.effect import outstanding
 from moorage.report.pod_faults import last_lines, worst_fault
+from support.fleets import accepted, with_resource
 
 IMAGE = "postgresql:18.6"
 SIZED = {"requests": {"cpu": "100m", "memory": "1Gi"}}
@@ -109,3 +110,21 @@ def test_a_log_is_cut_to_its_last_messages():
     lines = [*map(str, range(20)), "", '{"msg": "stopping", "error": "no space", "ts": 1}', '{"other": 1}', "x" * 999]
     assert last_lines("\n".join(lines))[-4:] == ("19", "stopping: no space", '{"other": 1}', "x" * 300)
     assert len(last_lines("\n".join(lines))) == 10
+
+
+def test_a_secret_is_hidden_however_a_log_escapes_it():
+    log = ['p&"ss', r'{"msg": "bad p\u0026\"ss"}', r'{"url": "x:p\u0026\"ss@host"}']
+    assert last_lines("\n".join(log), ['p&"ss']) == ("[secret]", "bad [secret]", '{"url": "x:[secret]@host"}')
+
+
+def test_a_database_grows_only_where_its_own_storage_class_can():
+    small, large = (with_resource({"type": "database", "storage": size}) for size in ("1Gi", "2Gi"))
+    (finding,) = accepted(large, after=accepted(small)).findings
+    own = body(
+        "PersistentVolumeClaim",
+        metadata={"labels": {"cnpg.io/cluster": "shop-store"}},
+        spec={"storageClassName": "slow"},
+    )
+    fixed, growing = body("StorageClass", "slow"), {"allowVolumeExpansion": True}
+    assert "slow cannot grow" in finding.evidence.fault([own, fixed, body("StorageClass", "fast") | growing], None)
+    assert finding.evidence.fault([own, fixed | growing, claim("1Gi")], None) is None

@@ -120,6 +120,11 @@ def test_a_failed_release_and_a_failed_upgrade_stop_no_other_system_and_the_runb
     for text in (said, status):
         assert re.search(r"pod shop-db-1-major-upgrade-\S+ failed", text) and "reg* data types" in text
 
+    # A refresh makes the engine forget that the upgrade failed.
+    fleet.run("pulumi", "refresh", "--yes", "--skip-preview")
+    fleet.configure(wait="5s")
+    assert "an earlier change has not taken effect" in fleet.up("--system=shop", code=1).err
+
     fleet.write({"systems/mail.yaml": entry})
     run_as("mail", env={"LUCK": "yes"})
     run_as("news", command=[])

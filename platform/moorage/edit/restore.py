@@ -53,7 +53,7 @@ def database_restore(
     usual = args.restores[-1].folder if last_has_failed else args.folder
     wanted = _restore_spec(usual if folder is None else folder, time)
     warnings = _time_warnings(wanted, args, args.backup.days, now)
-    if folder is None and last_has_failed is None and args.restores and args.restores[-1].keeps:
+    if folder is None and last_has_failed is None and args.restores:
         warnings.append(
             f"{args.folder} is empty if the last restore failed, and the cluster could not be asked; "
             f"in that case undo this edit, and add `--from {args.restores[-1].folder}`"

@@ -148,7 +148,10 @@ def check_new_parts(plan: Plan, deployed: Mapping[str, Deployed]) -> None:
             for part in environment.parts:
                 if part.id not in present and (refusal := part.type.refusal_if_new(part.args)):
                     where = environment.origins[part.id].base
-                    where.error(refusal) if known else where.warn(f"unless it is already deployed, {refusal}")
+                    if known and known.is_whole:
+                        where.error(refusal)
+                    else:
+                        where.warn(f"unless it is already deployed, {refusal}")
 
 
 def _runs(service: Part, server: str) -> bool:

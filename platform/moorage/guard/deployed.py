@@ -54,6 +54,8 @@ class Deployed:
     systems: dict[str, DeployedSystem] = field(default_factory=dict)
     # The restricting keys of policy.yaml that were in force. None if there was no such file.
     policy_keys: list[str] | None = None
+    # False while objects that are in the cluster, but not in state, are still to be found.
+    is_whole: bool = True
 
     def part(self, part_id: PartId) -> DeployedPart:
         return self.systems.setdefault(part_id.system, DeployedSystem()).parts.setdefault(part_id, DeployedPart())

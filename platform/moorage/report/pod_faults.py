@@ -60,8 +60,13 @@ def job_of(pod: Json) -> str | None:
     return next((one["name"] for one in pod["metadata"].get("ownerReferences", []) if one["kind"] == "Job"), None)
 
 
-def last_lines(log: str) -> tuple[str, ...]:
-    lines = [line for line in map(_readable, log.splitlines()) if line]
+def last_lines(log: str, hidden: Iterable[str] = ()) -> tuple[str, ...]:
+    """With no trace of the `hidden` values, which a line of JSON may have escaped."""
+    text = "\n".join(map(_readable, log.splitlines()))
+    forms = {form for value in hidden for form in (value, json.dumps(value, ensure_ascii=False)[1:-1])}
+    for form in sorted(forms, key=len, reverse=True):
+        text = text.replace(form, "[secret]")
+    lines = [line for line in text.splitlines() if line]
     return tuple(line[:_LINE_LENGTH] for line in lines[-_LINES:])
 
 
@@ -69,7 +74,8 @@ def _readable(line: str) -> str:
     """Operators write JSON, in which the message is a small part."""
     try:
         entry = json.loads(line)
-        words = dig(entry, "record", "message") or entry["msg"]
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except (ValueError, RecursionError):
         return line.strip()
+    if not (words := dig(entry, "record", "message") or dig(entry, "msg")):
+        return json.dumps(entry, ensure_ascii=False)
     return ": ".join(str(part).strip() for part in (words, entry.get("error")) if part)

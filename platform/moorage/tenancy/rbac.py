@@ -76,6 +76,8 @@ def identity_roles(cluster: str) -> list[Json]:
         *_rules({"": ("secrets",)}, (*_READ, *_WRITE)),
         # To say why a deploy failed.
         *_rules({"": ("pods/log",)}, ("get",)),
+        # Those of ended jobs, which would keep a claim from being deleted.
+        *_rules({"": ("pods",)}, ("delete",)),
         {**grant_owners, "resourceNames": [owner_role_name(cluster)]},
     ]
     bodies = []

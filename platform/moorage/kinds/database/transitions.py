@@ -1,10 +1,12 @@
 """What may change on a database that is deployed."""
 
+import datetime
 from collections.abc import Iterable
 
+from moorage.core import quantity
 from moorage.core.models import Json
 from moorage.core.objects import present
-from moorage.core.part import Transition
+from moorage.core.part import Evidence, Transition
 from moorage.kinds.database.archive import destination, fresh_backup
 from moorage.kinds.database.spec import SERVER_NAME_LIMIT, DatabaseArgs
 from moorage.kinds.stateful import downgrade, shrinking
@@ -27,6 +29,9 @@ def database_facts(args: DatabaseArgs) -> Json:
 def database_transition(old: Json, args: DatabaseArgs) -> Iterable[Transition]:
     new, had = database_facts(args), old.get("servers") or {args.name: old["version"]}
     yield from shrinking(old["storage"], args.storage)
+    if quantity.amount(args.storage) > quantity.amount(old["storage"]):
+        message = f"its volumes grow from {old['storage']} to {args.storage}, and can never shrink again"
+        yield Transition("storage", message, "notice", evidence=_can_grow(args))
     yield from _restores(old.get("restores", []), new.get("restores", []), had, args)
     for server in had.keys() & args.servers.keys():
         yield from _version(had[server], server, "backup" in old, args)
@@ -43,6 +48,20 @@ def database_transition(old: Json, args: DatabaseArgs) -> Iterable[Transition]:
     elif old.get("backup") not in (None, new.get("backup")):
         message = f"backups went to {old['backup']}; a restore reaches only what is kept under the new terms"
         yield Transition("backup", message, "notice")
+
+
+def _can_grow(args: DatabaseArgs) -> Evidence:
+    """Otherwise the operator stops at the first volume, and does not let the size be put back."""
+
+    def fault(listed: list[Json], now: datetime.datetime) -> str | None:
+        own = (one for one in listed if one["metadata"].get("labels", {}).get("cnpg.io/cluster") in args.servers)
+        growing = {one["metadata"]["name"] for one in listed if one.get("allowVolumeExpansion")}
+        fixed = sorted(str(name) for one in own if (name := one["spec"].get("storageClassName")) not in growing)
+        if not fixed:
+            return None
+        return f"its storage class {fixed[0]} cannot grow a volume; put storage back, or set allowVolumeExpansion there"
+
+    return Evidence("persistentvolumeclaims,storageclasses", args.namespace, fault)
 
 
 def _version(was: int, server: str, has_backups: bool, args: DatabaseArgs) -> Iterable[Transition]:
