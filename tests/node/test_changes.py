@@ -93,6 +93,9 @@ def test_a_failed_release_and_a_failed_upgrade_stop_no_other_system_and_the_runb
     def run_as(system, **keys):
         fleet.change(f"systems/{system}.yaml", lambda entry: entry["components"]["api"].update(keys))
 
+    def run_database_as(version):
+        fleet.change("systems/shop.yaml", lambda entry: entry["resources"]["db"].update(version=version))
+
     def fails_while_other_ships(tag):
         fleet.pin("other/api", tag)
         ran = fleet.up(code=1)
@@ -120,6 +123,9 @@ def test_a_failed_release_and_a_failed_upgrade_stop_no_other_system_and_the_runb
     for text in (said, status):
         assert re.search(r"pod shop-db-1-major-upgrade-\S+ failed", text) and "reg* data types" in text
 
+    run_database_as(17)
+    assert "rollbacks:" in fleet.moorage("preview", fleet.stack, "--system=shop", code=1).out
+    run_database_as(18)
     # A refresh makes the engine forget that the upgrade failed.
     fleet.run("pulumi", "refresh", "--yes", "--skip-preview")
     fleet.configure(wait="5s")
@@ -128,8 +134,7 @@ def test_a_failed_release_and_a_failed_upgrade_stop_no_other_system_and_the_runb
     fleet.write({"systems/mail.yaml": entry})
     run_as("mail", env={"LUCK": "yes"})
     run_as("news", command=[])
-    fleet.change("systems/shop.yaml", lambda entry: entry["resources"]["db"].update(version=17))
-    assert "rollbacks:" in fleet.moorage("preview", fleet.stack, "--system=shop", code=1).out
+    run_database_as(17)
     rollback = {"system": "shop", "environment": fleet.stack, "resource": "db", "version": "17"}
     fleet.change("policy.yaml", lambda policy: policy.update(rollbacks=[rollback | {"expires": "2999-01-01"}]))
     fleet.configure(wait=True)
