@@ -131,13 +131,22 @@ def restore(
         list[str] | None, typer.Option("--component", metavar="C", help="Volumes: only this one's. Repeatable.")
     ] = None,
     finish: Annotated[bool, typer.Option("--finish", help="Volumes: move over to the copies.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="A server: go back to what its last restore replaced.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="A server: do not ask.")] = False,
 ) -> None:
-    """Write a restore of a database, or of an environment's volumes, into the entry. A deploy then makes it."""
+    """Restore data. For a database or components' volumes it edits the entry; any other server is restored now."""
     from moorage.edit.restore import finished_restore, volume_restore
     from moorage.edit.write import apply_edits
     from moorage.guard.verdict import judge
     from moorage_ops.archives import prepared_restore
 
+    if undo or ("/" in target and name is not None):
+        from moorage_cli.restore import restore_server
+
+        if "/" not in target or undo == bool(name) or any((time, latest, folder, lost, components, finish)):
+            raise typer.BadParameter("a server, as SYSTEM/RESOURCE, takes either --backup or --undo, and no more")
+        restore_server(target, environment, name, yes=yes)
+        return
     if "/" in target:
         if (time is not None) == latest or name is not None or components or finish:
             raise typer.BadParameter("a database takes either --time or --latest, and may take --from and --lost")

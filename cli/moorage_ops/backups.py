@@ -12,10 +12,13 @@ from moorage.core.part import Part
 from moorage.core.problems import MoorageError
 from moorage.core.record import record_of
 from moorage.edit.resources import find_plan, find_server
+from moorage.fleet.backups import backed_up_parts
 from moorage.guard.verdict import Verdict
 from moorage.kinds.database.spec import DatabaseArgs, folder_of
 from moorage.report.changes import dig
 from moorage.report.health import Health, operated_health
+from moorage.tenancy.backup import BACKUP
+from moorage_ops.backed_up import missing_volumes
 from moorage_stacks.kube import Kube, key_of
 from moorage_stacks.programs import ProgramFailed
 
@@ -25,6 +28,8 @@ _POLL_SECONDS = 2
 class Request(NamedTuple):
     part: Part
     backup: Object
+    # The parts whose volumes it should hold.
+    covers: Sequence[Part] = ()
 
 
 class Known(NamedTuple):
@@ -44,8 +49,8 @@ def requests(verdict: Verdict, target: str, environment: str, now: datetime.date
     for part in [find_server(verdict, target, environment)] if is_resource else plan.parts:
         if backup := part.type.backup_now(part.args, now.strftime("%Y%m%d%H%M%S")):
             backup.body["metadata"].setdefault("namespace", part.args.namespace)
-            backup.body["metadata"]["labels"] = part.type.labels(part.args)
-            found.append(Request(part, backup))
+            backup.body["metadata"]["labels"] = part.type.labels(part.args) | backup.body["metadata"].get("labels", {})
+            found.append(Request(part, backup, backed_up_parts(plan.parts) if part.type is BACKUP else ()))
         elif is_resource and not isinstance(part.args, DatabaseArgs):
             raise MoorageError(
                 f"{target} is a {part.id.type}, which has no backup of its own; "
@@ -75,7 +80,7 @@ def outcomes(started: Sequence[Request], kube: Kube, wait_seconds: int) -> Itera
     while waiting:
         is_late = time.monotonic() >= deadline
         for request in tuple(waiting):
-            health = _health(request.backup, kube)
+            health = _health(request, kube)
             if is_late or health.state not in ("unknown", "progressing"):
                 waiting.remove(request)
                 yield request, health
@@ -114,13 +119,29 @@ def _known(part: Part, body: Json) -> Known:
     )
 
 
-def _health(backup: Object, kube: Kube) -> Health:
+def _health(request: Request, kube: Kube) -> Health:
+    backup = request.backup
     body = kube.existing([backup.body]).get(key_of(backup.body))
     if body is None:
         return Health("missing", "it was deleted")
     health, status = operated_health(backup, body), body.get("status", {})
+    if health.state == "healthy" and (gap := _gap(request, body, kube)):
+        return Health("failing", gap)
     why = status.get("error") or status.get("failureReason") or "; ".join(status.get("validationErrors") or ())
     return health._replace(reason=why or health.reason)
+
+
+def _gap(request: Request, backup: Json, kube: Kube) -> str | None:
+    try:
+        missing = missing_volumes(backup, request.covers, kube)
+    except ProgramFailed as error:
+        return f"what it holds cannot be read ({error}); apply what `moorage rbac` prints"
+    if not missing:
+        return None
+    return (
+        f"Velero completed it without {', '.join(missing)}. It copies only a volume that a running pod mounts, and "
+        "none of type hostPath; start the pod, or see `moorage doctor`"
+    )
 
 
 def _subject(part: Part) -> str:

@@ -14,6 +14,7 @@ from moorage.core.problems import MoorageError, counted, errors
 from moorage.fleet.sources import Sources
 from moorage.kinds.backup import VELERO
 from moorage.report.changes import dig
+from moorage_ops.host_paths import host_path_warnings
 from moorage_ops.toolchain.tools import ENGINE_TOOLS, HELM, SANDBOX_TOOLS, Tool
 from moorage_stacks.decision import confirm_cluster
 from moorage_stacks.kube import Kube
@@ -86,7 +87,7 @@ def _cluster(cluster: Cluster, stack: Stack | None) -> Iterator[Finding]:
         for status, subject, detail in (
             *_operators(spec, kube),
             *_velero(spec, kube),
-            *_storage(spec, kube),
+            *_storage(cluster, kube),
             *_store(spec, kube),
             *_backend_stores(cluster, kube),
             *_gateway(spec, kube),
@@ -123,7 +124,8 @@ def _velero(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
         yield Finding("problem", f"operator {VELERO}", f"there is no namespace {namespace}; {advice}")
 
 
-def _storage(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
+def _storage(cluster: Cluster, kube: Kube) -> Iterator[Finding]:
+    spec = cluster.spec
     classes = {item["metadata"]["name"]: item for item in kube.items("storageclasses")}
     is_default = "storageclass.kubernetes.io/is-default-class"
     defaults = (name for name, item in classes.items() if dig(item, "metadata", "annotations", is_default) == "true")
@@ -139,6 +141,7 @@ def _storage(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
         yield Finding("note", "storage class", f"{name} deletes a volume with its claim; one with Retain is safer")
     else:
         yield Finding("ok", "storage class", str(name))
+    yield from (Finding("note", "backups", one) for one in host_path_warnings(cluster, kube, classes.get(name)))
 
 
 def _store(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:

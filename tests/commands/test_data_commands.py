@@ -151,12 +151,27 @@ def test_a_restore_that_cannot_work_changes_nothing(repository):
         ("shop --backup other-dev-20260301030000", "not a backup of this environment", 1),
         ("shop --backup shop-dev-20260301030000 --component plain", "has no volume", 1),
         ("shop --finish", "no restore of volumes is under way", 1),
+        ("shop/db --backup shop-dev-20260301030000", "pass --time or --latest", 1),
+        ("shop/hot --backup shop-dev-20260301030000", "do not hold shop/hot", 1),
+        ("shop/vault --undo", "do not hold shop/vault", 1),
+        ("shop/web --backup shop-dev-20260301030000", "--component web", 1),
+        ("shop --undo", "either --backup or --undo", 2),
+        ("shop/hot --undo --backup shop-dev-20260301030000", "either --backup or --undo", 2),
+        ("shop/hot --undo --latest", "either --backup or --undo", 2),
         ("shop/db", "--time or --latest", 2),
         (f"shop/db --latest --time {ago(hours=1)}", "--time or --latest", 2),
         ("shop --latest", "write SYSTEM/RESOURCE", 2),
     ):
         assert why in refused(repository, f"restore {words} --env dev", code)
     assert "has no `backup`" in refused(repository, "restore shop --env prod --backup shop-prod-20260301030000")
+
+
+def test_the_restore_of_an_environment_names_the_command_for_each_server(repository):
+    declare(repository, docs={"type": "mongodb"})
+    start = "restore shop --env dev --backup shop-dev-20260301030000"
+    commands = [line.split("`")[1] for line in done(repository, start).out.splitlines() if "platform team" in line]
+    assert commands == [f"moorage {start.replace('shop ', 'shop/docs ')}"]
+    assert "has no `backup`" in refused(repository, "restore shop/docs --env prod --undo")
 
 
 def test_volumes_are_restored_in_two_steps_and_one_restore_at_a_time(repository):

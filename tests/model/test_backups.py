@@ -34,6 +34,7 @@ RELEASED_IMAGES = [
     "ghcr.io/cloudnative-pg/postgresql:17.11-standard-trixie",
     "ghcr.io/cloudnative-pg/postgresql:18.6-standard-trixie",
 ]
+FROM_ZERO = {"min": 0, "max": 2, "on": {"cache": "hot", "list": "jobs", "length": 5}}
 EVERY_SIX_HOURS = {"to": "vault", "schedule": "15 */6 * * *", "retention": "2w"}
 
 
@@ -62,7 +63,8 @@ def test_an_environment_is_copied_without_caches_databases_or_the_bucket_itself(
     spec = body(verdict, "Schedule", "shop-dev", "velero")["spec"]
     assert (spec["schedule"], spec["template"]["ttl"]) == ("15 */6 * * *", "336h0m0s")
     assert spec["template"]["includedNamespaces"] == ["shop-dev"]
-    assert spec["template"]["labelSelector"]["matchExpressions"][0]["values"] == ["db", "hot", "vault"]
+    left_out = [one["values"] for one in spec["template"]["labelSelector"]["matchExpressions"]]
+    assert left_out == [["db", "hot", "vault"], ["job"]]
     credential = body(verdict, "BackupStorageLocation", "shop-dev", "velero")["spec"]["credential"]
     assert credential["key"] in objects(verdict)["Secret", "velero", credential["name"]].secret_values
 
@@ -125,6 +127,27 @@ def test_upper_data_is_warned_of_until_its_backups_leave_the_cluster():
         f"the backups of {name} in dev would be lost with the cluster" for name in ("api-files", "db")
     ]
     assert warned(db=TO_BUCKET, stage=TO_BUCKET, vault=OFFSITE) == warned("dev") == []
+
+
+@pytest.mark.parametrize(
+    ("keys", "pins", "when"),
+    [
+        ({"replicas": 0}, {}, "while it has no replicas"),
+        ({}, {"pinned": False}, "while it has no pin"),
+        ({"scale": FROM_ZERO}, {}, "while it is scaled to zero"),
+    ],
+)
+def test_a_volume_that_no_pod_may_mount_is_warned_of(keys, pins, when):
+    def warned(keys, stage=TO_BUCKET, size="1Gi", **pins):
+        files = {"path": "/files", "size": size, "accessModes": ["ReadWriteMany"]} if size else {"path": "/files"}
+        api = service(type="worker", uses=["db", "hot"], volumes={"files": files}, **keys)
+        clusters = {"dev": cluster(operators=CLUSTERS["dev"]["operators"] | {"keda": "provided"})}
+        verdict = accepted(shop(api=api, stage=stage, more={"hot": {"type": "cache"}}), clusters=clusters, **pins)
+        return [line.partition(",")[0] for line in warnings(verdict) if "leave out" in line]
+
+    assert warned(keys, **pins) == [f"backups of dev leave out api-files {when}"]
+    assert warned(keys, stage={}, **pins) == warned(keys, size=None, **pins) == []
+    assert warned({}) == warned({"scale": FROM_ZERO | {"min": 1}}) == []
 
 
 def test_a_major_step_asks_for_a_completed_backup_of_that_server_from_the_last_hour():

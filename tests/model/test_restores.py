@@ -153,15 +153,14 @@ def test_a_restored_pod_only_waits_for_its_new_claim():
         body(copying, "ConfigMap", restore_of(copying)["metadata"]["name"], "velero")["data"]["rules.json"]
     )
     pod = body(copying, "Deployment", "api")["spec"]["template"]
-    waits = {"name": "restore-wait", "volumeMounts": [{"name": "files"}]}
+    waits = {"name": "restore-wait", "image": "elsewhere.example.com/velero:v1", "volumeMounts": [{"name": "files"}]}
     pod["spec"]["initContainers"] = [waits, {"name": "own"}]
     for rule in (rule for rule in rules["resourceModifierRules"] if rule["conditions"]["groupResource"] == "pods"):
         pod = jsonpatch.apply_patch(pod, [{"op": one["operation"], **one} for one in rule.get("patches", [])])
         for patch in rule.get("mergePatches", []):
             pod = deep_merged(pod, json.loads(patch["patchData"]))
-    assert (
-        pod["metadata"]["labels"] is None and pod["spec"]["initContainers"] == [waits] and "waiting" not in pod["spec"]
-    )
+    assert pod["metadata"]["labels"] == {"velero.io/exclude-from-backup": "true"} and "waiting" not in pod["spec"]
+    assert pod["spec"]["initContainers"] == [waits | {"image": pod["spec"]["containers"][0]["image"]}]
     assert pod["spec"]["volumes"] == [{"name": "files", "persistentVolumeClaim": {"claimName": "api-files-r1"}}]
     assert [one["name"] for one in pod["spec"]["containers"]] == ["copied"]
 

@@ -17,7 +17,7 @@ BASE_BACKUP = 'barman_cloud_cloudnative_pg_io_last_available_backup_timestamp{re
 # A sample for each minute.
 STEPS = 130
 # The alerts that wait longer than 25 minutes before they fire.
-PATIENT = {("BackupOverdue", "db"), ("CertificateExpiring", "")}
+PATIENT = {("BackupOverdue", "db"), ("CertificateExpiring", ""), ("VolumeNotBackedUp", "volumes")}
 
 
 def steady(value):
@@ -44,6 +44,10 @@ HEALTHY = {
     BASE_BACKUP: rising(60),
     'velero_backup_last_status{schedule="shop-dev"}': steady(1),
     'velero_backup_last_successful_timestamp{schedule="shop-dev"}': rising(60),
+    'velero_backup_warning_total{schedule="shop-dev"}': steady(3),
+    'kube_persistentvolumeclaim_status_phase{persistentvolumeclaim="mailer-spool",phase="Bound"}': steady(1),
+    'kube_pod_spec_volumes_persistentvolumeclaims_info{persistentvolumeclaim="mailer-spool",pod="mailer-1"}': steady(1),
+    'kube_pod_status_phase{pod="mailer-1",phase="Running"}': steady(1),
     **{
         f'kube_statefulset_{count}{{statefulset="shop-{name}"}}': steady(replicas)
         for count in ("replicas", "status_replicas_ready")
@@ -76,6 +80,8 @@ FAULTS = {
     ("BackupOverdue", "db"): {BASE_BACKUP: LONG_AGO},
     ("BackupOverdue", "volumes"): spoilt("velero_backup_last_successful", LONG_AGO),
     ("BackupFailed", "volumes"): spoilt("velero_backup_last_status", steady(0)),
+    ("BackupIncomplete", "volumes"): spoilt("velero_backup_warning", f"3 3 4+0x{STEPS}"),
+    ("VolumeNotBackedUp", "volumes"): spoilt("kube_pod_status_phase", steady(0)),
     ("CacheDown", "hot"): {READY % "hot": steady(0)},
     ("BrokerDown", "bus"): {READY % "bus": steady(0)},
     ("BrokerDegraded", "bus"): {READY % "bus": steady(2)},
@@ -98,7 +104,9 @@ def run(program, *args, folder):
 @pytest.fixture(scope="module")
 def verdict():
     require(PROMETHEUS)
-    return accepted(watched_shop(), clusters=CLUSTERS, policy=POLICY)
+    shop = watched_shop()
+    shop["components"]["mailer"]["volumes"] = {"spool": {"path": "/spool", "size": "1Gi"}}
+    return accepted(shop, clusters=CLUSTERS, policy=POLICY)
 
 
 @pytest.fixture(scope="module")

@@ -1,14 +1,17 @@
 """A real RabbitMQ. The test stands in for the topology operator, and loads our objects as definitions."""
 
 import json
+import os
+import subprocess
 from pathlib import Path
 
 import pika
 import pytest
 from pika.exceptions import ChannelClosedByBroker, ProbableAccessDeniedError, ProbableAuthenticationError
 
+from moorage.kinds.rabbitmq.restored import ADD_DEFAULT_USER
 from moorage_ops.sandbox.processes import LOOPBACK, free_ports
-from moorage_stacks.programs import require_program
+from moorage_stacks.programs import require_program, search_path
 from support import tools
 from support.pods import listens
 from support.rendered import Rendered, Servers
@@ -36,8 +39,8 @@ def definitions(rendered):
 
 
 class Broker:
-    def __init__(self, rendered, port):
-        self.rendered, self.port, self.connections = rendered, port, []
+    def __init__(self, rendered, port, env):
+        self.rendered, self.port, self.env, self.connections = rendered, port, env, []
 
     def variable(self, system, name):
         return self.rendered.variables(f"{system}-dev")[name]
@@ -90,7 +93,7 @@ def broker(tmp_path_factory):
     with Servers(folder) as servers:
         servers.start([Path(require_program("erl")).resolve().with_name("epmd")], lambda: listens(mapper), env)
         servers.start([require_program("rabbitmq-server")], lambda: listens(port), env)
-        made = Broker(rendered, port)
+        made = Broker(rendered, port, env | {"HOME": str(folder)})
         made.channel("flights").exchange_declare(EXCHANGE, "topic", durable=True)
         made.channel("audit").exchange_declare("audit.events", "topic", durable=True)
         inbox = made.variable("my-mail", "AMQP_QUEUE_PREFIX") + "inbox"
@@ -106,6 +109,20 @@ def test_the_producer_publishes_and_the_consumer_reads(broker):
     method, _, message = next(consumer.consume(queue, inactivity_timeout=60))
     assert message == b"LH 400"
     consumer.basic_ack(method.delivery_tag)
+
+
+def test_a_restored_broker_is_given_the_operators_login(broker, tmp_path):
+    def shell(script, *words):
+        env = os.environ | broker.env | {"PATH": search_path()}
+        return subprocess.run(["sh", "-c", script, "sh", *words], env=env, capture_output=True, text=True, timeout=120)
+
+    # The user is missing after a lost cluster, and otherwise there.
+    for password in ("first", "-second_"):
+        (tmp_path / "user.conf").write_text(f"default_user = default_user_x\ndefault_pass = {password}\n")
+        added = shell(ADD_DEFAULT_USER, tmp_path / "user.conf")
+        assert added.returncode == 0, added.stderr
+    listed = shell("rabbitmqctl authenticate_user -- default_user_x -second_ && rabbitmqctl list_users")
+    assert "default_user_x\t[administrator]" in listed.stdout
 
 
 def test_a_prefix_alone_gives_queues_of_ones_own(broker):

@@ -229,7 +229,14 @@ OPERATORS: dict[str, Operator] = {
         Chart("velero", "12.1.0", "https://vmware-tanzu.github.io/helm-charts", _VELERO_VALUES),
         kinds=tuple(
             CustomKind("velero.io", "v1", kind, f"{kind.lower()}s", for_systems=False)
-            for kind in ("Schedule", "BackupStorageLocation", "Backup", "Restore", "PodVolumeRestore")
+            for kind in (
+                "Schedule",
+                "BackupStorageLocation",
+                "Backup",
+                "Restore",
+                "PodVolumeBackup",
+                "PodVolumeRestore",
+            )
         ),
     ),
 }

@@ -28,6 +28,8 @@ LOGIN = "moorage.dev/login"
 IN_EFFECT = "moorage.dev/in-effect"
 # On a Service whose selector Argo Rollouts moves from one version's pods to the next.
 SWITCHED = "moorage.dev/switched"
+# The label, annotation and finalizer that a restore of a server's volumes uses while it runs.
+RESTORING = "moorage.dev/restoring"
 
 NAMESPACE_NAME = "kubernetes.io/metadata.name"
 

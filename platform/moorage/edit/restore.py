@@ -12,6 +12,7 @@ from moorage.core.objects import present
 from moorage.core.problems import MoorageError, remedy, shown
 from moorage.edit.lines import YamlText, inline
 from moorage.edit.resources import find_plan, find_server
+from moorage.edit.servers import server_commands
 from moorage.edit.write import Edits
 from moorage.guard.transitions import Authority
 from moorage.guard.verdict import Verdict
@@ -46,7 +47,7 @@ def database_restore(
     if not isinstance(args, DatabaseArgs):
         raise MoorageError(
             f"{target} is a {part.id.type}, and only a database goes back to a point in time; "
-            "the platform team restores its volumes with `velero restore`"
+            "pass --backup NAME to restore its volumes from the environment's backup"
         )
     if args.backup is None:
         raise MoorageError(f"{target} has no `backup` in {environment}, so there is no archive to restore from")
@@ -92,7 +93,7 @@ def database_restore(
 
 def volume_restore(verdict: Verdict, system: str, environment: str, backup: str, components: Sequence[str]) -> Restore:
     """With no `components`, of all that have a volume."""
-    find_plan(verdict, system, environment)
+    servers = server_commands(find_plan(verdict, system, environment), backup)
     entry = verdict.sources.entries[system]
     spec, claims = entry.spec.environments[environment], _claims(entry, environment)
     finish = f"moorage restore {system} --env {environment} --finish"
@@ -101,7 +102,8 @@ def volume_restore(verdict: Verdict, system: str, environment: str, backup: str,
     if spec.restores and spec.restores[-1].step == "copy":
         raise MoorageError(f"the restore of {spec.restores[-1].backup} is under way; end it first, with `{finish}`")
     if not claims:
-        raise MoorageError(f"no component of {system} has a volume in {environment}; for a database, name it too")
+        none = f"no component of {system} has a volume in {environment}; for a database, name it too"
+        raise MoorageError("\n".join([none, *servers]))
     for component in components:
         if component not in claims:
             raise MoorageError(f"{shown(component)} has no volume in {environment}; {remedy(component, claims)}")
@@ -113,6 +115,7 @@ def volume_restore(verdict: Verdict, system: str, environment: str, backup: str,
         f"{system} in {environment}: {backup} fills new claims for {', '.join(volumes)} ({text.file}).",
         f"Next: {_deploy(verdict, system, environment)}. The components restart, still on their present claims.",
         f"Once Velero has filled the new ones, run `{finish}`.",
+        *([] if components else servers),
     ]
     return Restore({text.file: str(text)}, lines)
 

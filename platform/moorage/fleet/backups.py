@@ -9,14 +9,15 @@ from moorage.core.part import Part
 from moorage.core.problems import shown
 from moorage.fleet.plan import Origin
 from moorage.fleet.scope import Scope
-from moorage.fleet.volumes import volume_copy
+from moorage.fleet.volumes import lasting_volumes, volume_copy
 from moorage.kinds.backup import VELERO, Backup, BackupSpec
 from moorage.kinds.base import Kind
 from moorage.source.document import Where
 from moorage.tenancy.backup import BACKUP, BackupArgs
+from moorage.workload.args import WorkloadArgs
 from moorage.workload.part import WORKLOAD
 from moorage.workload.raw.part import MANIFESTS
-from moorage.workload.volumes import VOLUME
+from moorage.workload.volumes import VOLUME, VolumeArgs
 
 PART_NAME = "volumes"
 
@@ -51,6 +52,7 @@ def backup_parts(
     if spec is None or (backup := linked_backup(spec, resources, where)) is None:
         return
     scope.require_operator(VELERO, where)
+    _warn_of_idle_volumes(scope, deployed)
     copy = volume_copy(scope)
     args = BackupArgs(
         namespace=scope.namespace,
@@ -59,6 +61,7 @@ def backup_parts(
         backup=backup,
         velero_namespace=str(cluster.operator_namespace(VELERO)),
         left_out=tuple(sorted(_left_out(scope))),
+        volumes=tuple(part.args.claims[0] for part in resources.values() if isinstance(part.args, VolumeArgs)),
         copy_back=copy,
         image=cluster.mirrored(VELERO_IMAGE),
     )
@@ -67,6 +70,35 @@ def backup_parts(
     first = [part.id for part in deployed if part.type is WORKLOAD and part.id.name in filled]
     first += [part.id for part in resources.values() if part.id.name == spec.to or (copy and part.type is VOLUME)]
     yield Part(scope.part_id(BACKUP.name, PART_NAME), BACKUP, args, tuple(first)), Origin(where)
+
+
+def backed_up_parts(parts: Sequence[Part]) -> list[Part]:
+    """Of one environment's parts, those whose volumes its backup should hold."""
+    backup = next((part.args for part in parts if isinstance(part.args, BackupArgs)), None)
+    return [
+        part
+        for part in parts
+        if backup and part.holds_data and part.id.name not in backup.left_out
+        if part.type in (VOLUME, MANIFESTS) or isinstance(part.type, Kind)
+    ]
+
+
+def _warn_of_idle_volumes(scope: Scope, deployed: Sequence[Part]) -> None:
+    workloads = {part.id.name: part.args for part in deployed if isinstance(part.args, WorkloadArgs)}
+    for name, claims in lasting_volumes(scope).items() if scope.entry.is_whole else ():
+        args, origin = workloads.get(name), scope.origin(name)
+        if args is None:
+            key, when, advice = "volumes", "while it has no pin", "pin it"
+        elif args.scale and args.scale.min == 0:
+            key, when, advice = "scale", "while it is scaled to zero", "set min: 1"
+        elif args.most_replicas == 0:
+            key, when, advice = "replicas", "while it has no replicas", "run one"
+        else:
+            continue
+        origin.at(key).warn(
+            f"backups of {scope.environment} leave out {', '.join(claims.values())} {when}, as Velero copies only "
+            f"what a running pod mounts; {advice}, or copy the data before the earlier backups expire"
+        )
 
 
 def warn_of_unsafe_data(scope: Scope, parts: Sequence[Part]) -> None:

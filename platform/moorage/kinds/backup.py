@@ -1,6 +1,6 @@
 """Where backups go, and how often: the same for a database and for an environment."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
@@ -11,6 +11,8 @@ from moorage.core.schedule import Schedule, longest_gap_hours
 VELERO = "velero"
 # The key of the Secret that holds a bucket's credentials for Velero.
 PROFILE_KEY = "cloud"
+# The label that makes Velero pass over an object.
+NOT_BACKED_UP = {"velero.io/exclude-from-backup": "true"}
 
 Retention = Annotated[str, matching(r"[1-9][0-9]{0,3}[dw]", "a retention", "write days or weeks, like 30d or 8w")]
 
@@ -48,6 +50,16 @@ class Backup(Args):
     def overdue_seconds(self) -> int:
         """The age at which the newest backup shows that a run was missed, with time for one to finish."""
         return (longest_gap_hours(self.schedule) + 4) * 3600
+
+
+class StoredLogins(NamedTuple):
+    """For a server that keeps its passwords in its data, so that a restore brings back earlier ones."""
+
+    # If nothing can change them on the server: the Secret that has them, which must go back with the data.
+    secret: str = ""
+    # If an operator sets them: what `kubectl exec` runs to let it in, and the resources that it must apply again.
+    command: tuple[str, ...] = ()
+    declared_by: tuple[str, ...] = ()
 
 
 def profile_secret(namespace: str, secret: str) -> str:

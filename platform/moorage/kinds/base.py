@@ -12,7 +12,7 @@ from moorage.core.models import Args, Json
 from moorage.core.part import PartType, Transition, rotation_step
 from moorage.core.signals import Alert, Panel, series, usage_panels
 from moorage.kinds import remote
-from moorage.kinds.backup import Backup, BackupSpec, Target
+from moorage.kinds.backup import Backup, BackupSpec, StoredLogins, Target
 from moorage.kinds.remote import Remote
 from moorage.kinds.sharing import TenantType
 from moorage.kinds.spec import ResourceArgs, ResourceSettings
@@ -133,6 +133,9 @@ class Kind(PartType[R], Generic[R, S]):
     def as_target(self, args: R) -> Target:
         """Raises ValueError, saying why backups cannot go there."""
         raise TypeError(f"a {self.name} takes no backups")
+
+    def stored_logins(self, args: R) -> StoredLogins:
+        return StoredLogins()
 
     def attached_to(self, settings: S) -> str | None:
         return None

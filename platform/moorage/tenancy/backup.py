@@ -24,6 +24,8 @@ class BackupArgs(PartArgs):
     velero_namespace: Name = VELERO
     # Resources whose objects and volumes are not copied.
     left_out: tuple[str, ...] = ()
+    # Components' claims, which Velero copies only while a running pod mounts them.
+    volumes: tuple[str, ...] = ()
     # A restore that is under way, and the image of its pods.
     copy_back: VolumeCopy | None = None
     image: str = VELERO_IMAGE
@@ -45,6 +47,8 @@ class BackupType(PartType[BackupArgs]):
 
     def backup_now(self, args: BackupArgs, stamp: str) -> Object:
         body = manifest(VELERO_API, "Backup", f"{args.namespace}-{stamp}", spec=_request(args))
+        # Velero's metrics go by this label, so a backup that succeeds now ends the alerts.
+        body["metadata"]["labels"] = {"velero.io/schedule-name": args.namespace}
         return elsewhere(args.velero_namespace, Object(body, ready_when="phase=Completed"))
 
     def claims(self, args: BackupArgs) -> Iterable[tuple[str, str]]:
@@ -61,7 +65,15 @@ class BackupType(PartType[BackupArgs]):
             return f"max({series(f'velero_backup_{metric}', args.velero_namespace, schedule=args.namespace)})"
 
         late = f"time() - {own('last_successful_timestamp')} > {args.backup.overdue_seconds}"
+        warned = series("velero_backup_warning_total", args.velero_namespace, schedule=args.namespace)
         return [
+            *([_unmounted_alert(args)] if args.volumes else []),
+            Alert(
+                "BackupIncomplete",
+                f"max(increase({warned}[{args.backup.overdue_seconds}s])) > 0",
+                f"Velero warned in a recent backup of {args.namespace}, as it does when it skips a volume.",
+                lasting="15m",
+            ),
             Alert(
                 "BackupFailed",
                 f"{own('last_status')} == 0",
@@ -83,6 +95,21 @@ class BackupType(PartType[BackupArgs]):
     def transition(self, old: Json, args: BackupArgs) -> Iterable[Transition]:
         if old["bucket"] != args.backup.target.bucket:
             yield Transition("to", f"earlier backups stay in {old['bucket']}, where no restore looks", "notice")
+
+
+def _unmounted_alert(args: BackupArgs) -> Alert:
+    """Velero reports nothing at all of a claim that no pod mounts."""
+    own = f'persistentvolumeclaim=~"{"|".join(args.volumes)}"'
+    claims = series("kube_persistentvolumeclaim_status_phase", args.namespace, own, phase="Bound")
+    mounts = series("kube_pod_spec_volumes_persistentvolumeclaims_info", args.namespace)
+    running = series("kube_pod_status_phase", args.namespace, phase="Running")
+    return Alert(
+        "VolumeNotBackedUp",
+        f"max by (persistentvolumeclaim) ({claims}) == 1 "
+        f"unless on (persistentvolumeclaim) ({mounts} and on (pod) ({running} == 1))",
+        "No running pod mounts {{ $labels.persistentvolumeclaim }}, so backups do not hold it.",
+        lasting="1h",
+    )
 
 
 def _policy_name(args: BackupArgs) -> str:
@@ -107,10 +134,12 @@ def _location(args: BackupArgs) -> Object:
 
 
 def _request(args: BackupArgs) -> Json:
-    others = {"matchExpressions": [{"key": names.RESOURCE, "operator": "NotIn", "values": list(args.left_out)}]}
+    # Velero copies a shared volume through the first pod that it meets, and a restore looks only at the main ones.
+    left_out = {names.RESOURCE: list(args.left_out), names.ROLE: [names.JOB_ROLE]}
+    others = [{"key": key, "operator": "NotIn", "values": values} for key, values in left_out.items() if values]
     return present(
         includedNamespaces=[args.namespace],
-        labelSelector=others if args.left_out else None,
+        labelSelector={"matchExpressions": others},
         storageLocation=args.namespace,
         defaultVolumesToFsBackup=True,
         snapshotVolumes=False,

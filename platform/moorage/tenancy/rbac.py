@@ -36,6 +36,7 @@ _SHARED: Resources = {
     "admissionregistration.k8s.io": ("validatingadmissionpolicies", "validatingadmissionpolicybindings"),
 }
 _SURROUNDINGS: Resources = {
+    "": ("persistentvolumes",),
     "apiextensions.k8s.io": ("customresourcedefinitions",),
     "storage.k8s.io": ("storageclasses",),
 }

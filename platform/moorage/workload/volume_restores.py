@@ -16,11 +16,13 @@ from moorage.core.objects import Object, manifest
 from moorage.core.part import Evidence
 from moorage.core.pods import hardened_container
 from moorage.core.scalars import Flag, Name, ObjectName
+from moorage.kinds.backup import NOT_BACKED_UP
 
 VELERO_API = "velero.io/v1"
 COPIER_RESOURCES = sized(cpu="100m", memory="128Mi", memory_limit="128Mi")
 # Velero puts this init container first in each pod that has a volume to fill.
-_WAITS = [{"path": "/spec/initContainers/0/name", "value": "restore-wait"}]
+WAITING = "restore-wait"
+_WAITS = [{"path": "/spec/initContainers/0/name", "value": WAITING}]
 
 
 class VolumeRestoreSpec(Spec):
@@ -95,31 +97,40 @@ def copy_objects(copy: VolumeCopy, namespace: str, image: str, after: str) -> li
     return [Object(body, after=(after, modifier.key), ready_when="phase=Completed", wait_seconds=0), modifier]
 
 
-def _rules(component: str, claims: dict[str, str], image: str) -> list[Json]:
-    """Conditions are judged against the object as it is in the backup, whatever earlier rules did to it."""
-    pods = {"groupResource": "pods", "labelSelector": {"matchLabels": {names.COMPONENT: component}}}
-    idle = {
+def idle_container(image: str) -> Json:
+    """It ends at once. `image` is Velero's."""
+    return {
         "name": "copied",
         "image": image,
         "command": ["/velero", "version", "--client-only"],
         "resources": COPIER_RESOURCES.body(),
         "securityContext": hardened_container(),
     }
+
+
+def _rules(component: str, claims: dict[str, str], image: str) -> list[Json]:
+    """Conditions are judged against the object as it is in the backup, whatever earlier rules did to it."""
+    pods = {"groupResource": "pods", "labelSelector": {"matchLabels": {names.COMPONENT: component}}}
     stripped = {
         # With its labels, its ReplicaSet would take it over and delete it.
         "metadata": {"labels": None},
         "spec": {
             "restartPolicy": "Never",
             "initContainers": [],
-            "containers": [idle],
+            "containers": [idle_container(image)],
             "volumes": [{"name": key, "persistentVolumeClaim": {"claimName": one}} for key, one in claims.items()],
         },
     }
 
-    def moved(source: str, target: str) -> Json:
+    # The pod stays when it has ended, and each later backup would warn that it cannot copy its volumes.
+    left_out = {"metadata": {"labels": NOT_BACKED_UP}}
+    # Velero gives it the image of its own Deployment, which the namespace's registries may not allow.
+    admitted = {"operation": "replace", "path": "/spec/initContainers/0/image", "value": image}
+
+    def moved(source: str, target: str, *more: Json) -> Json:
         return {
             "conditions": pods | {"matches": _WAITS},
-            "patches": [{"operation": "move", "from": source, "path": target}],
+            "patches": [{"operation": "move", "from": source, "path": target}, *more],
         }
 
     renamed = [
@@ -134,7 +145,7 @@ def _rules(component: str, claims: dict[str, str], image: str) -> list[Json]:
     ]
     return [
         moved("/spec/initContainers/0", "/spec/waiting"),
-        {"conditions": pods, "mergePatches": [{"patchData": json.dumps(stripped)}]},
-        moved("/spec/waiting", "/spec/initContainers/0"),
+        {"conditions": pods, "mergePatches": [{"patchData": json.dumps(patch)} for patch in (stripped, left_out)]},
+        moved("/spec/waiting", "/spec/initContainers/0", admitted),
         *renamed,
     ]

@@ -10,6 +10,7 @@ from moorage.core.network import Peer
 from moorage.core.objects import Object
 from moorage.core.part import Footprint, Transition
 from moorage.kinds import stateful
+from moorage.kinds.backup import StoredLogins
 from moorage.kinds.base import Kind, Site
 from moorage.kinds.described.descriptor import DescriptorSpec
 from moorage.kinds.described.server import Server, files_map, server_secret
@@ -62,6 +63,10 @@ class DescribedKind(Kind[DescribedArgs, ResourceSettings]):
 
     def holds_data(self, args: DescribedArgs) -> bool:
         return self.descriptor.storage is not None and args.remote is None
+
+    def stored_logins(self, args: DescribedArgs) -> StoredLogins:
+        is_stored = self.descriptor.credentials and not self.descriptor.rotatable
+        return StoredLogins(secret=server_secret(args.name) if is_stored else "")
 
     def build(self, args: DescribedArgs) -> list[Object]:
         if args.remote:

@@ -9,8 +9,9 @@ from moorage.core.objects import Object
 from moorage.core.part import Footprint, Requests, Transition
 from moorage.core.signals import Alert, Panel, Scrape, series
 from moorage.kinds import stateful
+from moorage.kinds.backup import StoredLogins
 from moorage.kinds.base import Kind, Site
-from moorage.kinds.rabbitmq import server
+from moorage.kinds.rabbitmq import restored, server
 from moorage.kinds.rabbitmq.spec import (
     CLUSTER_OPERATOR,
     IMAGES,
@@ -116,6 +117,9 @@ class RabbitKind(Kind[RabbitArgs, RabbitSettings]):
 
     def stateful_sets(self, args: RabbitArgs) -> list[str]:
         return [f"{args.name}-server"]
+
+    def stored_logins(self, args: RabbitArgs) -> StoredLogins:
+        return restored.stored_logins(args)
 
     def scrapes(self, args: RabbitArgs) -> list[Scrape]:
         name = self.selector(args)[names.RESOURCE]

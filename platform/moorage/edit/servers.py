@@ -1,0 +1,44 @@
+"""The servers whose volumes an environment's backup holds: brokers, buckets, described types and charts."""
+
+from moorage.core.part import Part
+from moorage.core.problems import MoorageError
+from moorage.edit.resources import find_plan, find_server
+from moorage.fleet.backups import backed_up_parts
+from moorage.fleet.plan import EnvironmentPlan
+from moorage.guard.verdict import Verdict
+from moorage.kinds.database.spec import DatabaseArgs
+from moorage.tenancy.backup import BACKUP
+from moorage.workload.volumes import VOLUME
+
+
+def backed_up_servers(plan: EnvironmentPlan) -> dict[str, Part]:
+    return {part.id.name: part for part in backed_up_parts(plan.parts) if part.type is not VOLUME}
+
+
+def find_backed_up_server(verdict: Verdict, target: str, environment: str) -> Part:
+    system, _, name = target.partition("/")
+    plan = find_plan(verdict, system, environment)
+    if found := backed_up_servers(plan).get(name):
+        return found
+    if name in verdict.sources.entries[system].components:
+        raise MoorageError(
+            f"{target} is a component; its `volumes` come back with "
+            f"`moorage restore {system} --env {environment} --backup NAME --component {name}`"
+        )
+    if isinstance(find_server(verdict, target, environment).args, DatabaseArgs):
+        raise MoorageError(f"{target} is a database, which has an archive of its own; pass --time or --latest")
+    if not any(part.type is BACKUP for part in plan.parts):
+        raise MoorageError(f"the environment {environment} of {system} has no `backup`, so there is none to restore")
+    raise MoorageError(
+        f"the backups of {environment} do not hold {target}: they leave out caches, what has no volume, and the bucket "
+        "that they are written to; name another resource"
+    )
+
+
+def server_commands(plan: EnvironmentPlan, backup: str) -> list[str]:
+    """For the restore of an environment's volumes, which covers only components'."""
+    return [
+        f"The platform team restores {name} with `moorage restore {part.id.system}/{name} --env {plan.name} "
+        f"--backup {backup}`."
+        for name, part in backed_up_servers(plan).items()
+    ]
