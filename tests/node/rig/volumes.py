@@ -39,7 +39,9 @@ def grow(namespace, name, volume, size):
 def main():
     fields = (
         *(f"metadata.{key}" for key in ("namespace", "name", "uid")),
-        *(f"spec.{key}" for key in ("storageClassName", "volumeName", "accessModes", "resources.requests.storage")),
+        # Kubernetes sets this once it has found no volume that is reserved for the claim.
+        r"metadata.annotations.volume\.kubernetes\.io/storage-provisioner",
+        *(f"spec.{key}" for key in ("volumeName", "accessModes", "resources.requests.storage")),
         "status.capacity.storage",
     )
     template = "|".join(f"{{.{field}}}" for field in fields) + r'{"\n"}'
@@ -48,8 +50,8 @@ def main():
     while True:
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watch:
             for line in watch.stdout:
-                namespace, name, uid, storage_class, volume, modes, wanted, size = line.rstrip("\n").split("|")
-                if storage_class == CLASS and not volume and not (_FOLDER / uid).exists():
+                namespace, name, uid, provisioner, volume, modes, wanted, size = line.rstrip("\n").split("|")
+                if provisioner and not volume and not (_FOLDER / uid).exists():
                     provide(namespace, name, uid, wanted, modes)
                 elif size and size != wanted:
                     grow(namespace, name, volume, wanted)
