@@ -239,6 +239,20 @@ def test_an_exchange_that_was_begun_must_be_finished_first(verdict, storage):
     )
 
 
+def test_a_change_of_passwords_that_stopped_halfway_is_finished_or_undone_first(verdict, storage):
+    def held(_):
+        raise MoorageError("the system is held")
+
+    storage.back_up(LATER, EVERY_CLAIM)
+    storage.all("Secret")["shop-docs-server"]["data"] = {"password": "second"}
+    server = server_of(verdict, storage, "docs")
+    with pytest.raises(MoorageError, match="is held"):
+        carry_out(server, plan(server, BACKUP, None), [], lambda _: contextlib.nullcontext(), held)
+    assert "finish it first" in refused(verdict, storage, "docs", LATER)
+    restore(verdict, storage, "docs", backup="")
+    restore(verdict, storage, "docs", LATER)
+
+
 def test_a_backup_is_complete_only_with_every_volume(verdict, storage):
     def outcome(claims):
         (request,) = requests(verdict, "shop", "dev", datetime.datetime(2026, 12, 25, 3))

@@ -113,7 +113,7 @@ def test_the_producer_publishes_and_the_consumer_reads(broker):
 
 def test_a_restored_broker_is_given_the_operators_login(broker, tmp_path):
     def shell(script, *words):
-        beside = Path(require_program("rabbitmq-server")).resolve().parent
+        beside = Path(require_program("erl")).resolve().parents[3] / "bin"
         env = broker.env | {"PATH": f"{search_path()}{os.pathsep}{beside}"}
         return subprocess.run(["sh", "-c", script, "sh", *words], env=env, capture_output=True, text=True, timeout=120)
 
