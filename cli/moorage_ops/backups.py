@@ -127,6 +127,9 @@ def _health(request: Request, kube: Kube) -> Health:
     health, status = operated_health(backup, body), body.get("status", {})
     if health.state == "healthy" and (gap := _gap(request, body, kube)):
         return Health("failing", gap)
+    if status.get("phase") == "PartiallyFailed":
+        logs = f"kubectl -n {body['metadata']['namespace']} logs deployment/velero"
+        return Health("failing", f"Velero could not copy all of it; `{logs}` says why")
     why = status.get("error") or status.get("failureReason") or "; ".join(status.get("validationErrors") or ())
     return health._replace(reason=why or health.reason)
 

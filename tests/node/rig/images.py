@@ -149,7 +149,9 @@ def barman():
 
 def velero():
     programs = {name: packages.VELERO.program(name) for name in ("velero", "velero-restore-helper")}
-    return image("velero", [_shell(), layer("velero", copies=programs)], VELERO_IMAGE, Env=[_path()], User="1002:1000")
+    # It keeps its repositories' settings in its home.
+    env = [_path(), "HOME=/tmp"]
+    return image("velero", [_shell(), layer("velero", copies=programs)], VELERO_IMAGE, Env=env, User="1002:1000")
 
 
 def velero_plugin():
