@@ -63,7 +63,7 @@ def missing_volumes(backup: Json, parts: Sequence[Part], kube: Kube) -> list[str
         sets = stateful_sets(part, kube)
         missing += [f"the volumes of {name}" for name, body in sets.items() if body is None]
         missing += [claim for claim in claims_in_use(part, sets) if claim not in copies]
-    return missing
+    return sorted(missing)
 
 
 def _declared(part: Part, wanted: str) -> list[str]:

@@ -40,12 +40,22 @@ def rollout(**status):
     return body("Rollout", status={"observedGeneration": "2", "currentPodHash": "new", **status})
 
 
+def deployment(**status):
+    return body("Deployment", spec={"replicas": 3, "selector": {"matchLabels": {"app": "api"}}}, status=ROLLED | status)
+
+
+def stopping(app):
+    return body("Pod", metadata={"labels": {"app": app}, "deletionTimestamp": "now"})
+
+
 def on_disk(image):
     return CLUSTER | {"status": {"pgDataImageInfo": {"image": image}}}
 
 
 # What is still to happen, then the object and its neighbours before that, and after.
 CHANGES = [
+    ("have not all restarted", [deployment(updatedReplicas=0)], [deployment()]),
+    ("has not stopped", [deployment(), stopping("api")], [deployment(), stopping("another")]),
     ("still that of postgresql:17", [on_disk("postgresql:17")], [on_disk(IMAGE)]),
     ("has not restarted", [CLUSTER, server("postgresql:18.5")], [CLUSTER, server("mirror/it", metadata=MUTATED)]),
     (

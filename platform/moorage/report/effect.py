@@ -32,6 +32,12 @@ def outstanding(body: Json, neighbours: Sequence[Json]) -> str | None:
     owned = [
         one for one in neighbours if any(owner["uid"] == uid for owner in one["metadata"].get("ownerReferences", ()))
     ]
+    if body["kind"] == "Deployment":
+        # Its pods belong to it only through a ReplicaSet.
+        selector = body["spec"]["selector"]["matchLabels"].items()
+        owned = [
+            one for one in neighbours if one["kind"] == "Pod" and selector <= one["metadata"].get("labels", {}).items()
+        ]
     return next(EFFECTS.get(body["kind"], Effect()).outstanding(body, owned), None)
 
 
@@ -77,6 +83,14 @@ def _stateful_sets(body: Json, owned: Sequence[Json]) -> Iterator[str]:
             yield f"the pods of {one['metadata']['name']} have not all restarted with the change"
 
 
+def _deployment(body: Json, pods: Sequence[Json]) -> Iterator[str]:
+    """For one with volumes. Pulumi's own wait can end while an old pod has them, and Velero then passes over it."""
+    yield from _stateful_sets(body, [body])
+    for pod in pods:
+        if pod["metadata"].get("deletionTimestamp"):
+            yield f"the old pod {pod['metadata']['name']} has not stopped"
+
+
 def _external_secret(body: Json, owned: Sequence[Json]) -> Iterator[str]:
     # It is the generation that was last read from the store, and a checksum.
     synced = dig(body, "status", "syncedResourceVersion")
@@ -101,6 +115,7 @@ def _has_switched(status: Json) -> bool:
 
 EFFECTS = {
     "Cluster": Effect(_database, (_POD, _CLAIM)),
+    "Deployment": Effect(_deployment, (_POD,)),
     "RabbitmqCluster": Effect(_stateful_sets, _SETS),
     "Seaweed": Effect(_stateful_sets, _SETS),
     "ExternalSecret": Effect(_external_secret),

@@ -58,7 +58,8 @@ class Filled(Args):
                 return None
             return (
                 f"Velero has not finished filling the volume {self.volume} of {self.component}; deploy `step: copy` "
-                f"first, and wait until `velero restore describe {self.restore}` shows it as completed"
+                f"first, and wait until `velero restore describe {self.restore}` shows it as completed. If it does "
+                "already, the backup lacks that volume, or its pod was still running; see docs/backups.md"
             )
 
         return Evidence("podvolumerestores.velero.io", self.namespace, fault)

@@ -44,6 +44,7 @@ NOTEBOOK = {
     "secret": {"host": "${host}", "password": "${password}"},
     "variables": {"NOTEBOOK_HOST": "host", "NOTEBOOK_PASSWORD": "password"},
 }
+SHOW_PASSWORD = ("sh", "-c", "echo $NOTEBOOK_PASSWORD")
 FILES = {"files": {"path": "/files", "size": "1Gi"}}
 
 
@@ -93,13 +94,14 @@ def test_a_components_files_come_back_and_an_unmounted_volume_is_reported(fleet,
     fleet.in_env("restore", "shop", "--backup", backup)
     fleet.up()
     assert in_api(fleet, "cat", "/files/b") == "now\n"
-    own = f"--selector=moorage.dev/cluster={fleet.stack}"
-    done = "--for=jsonpath={.status.phase}=Completed"
-    cluster.kubectl("wait", "--namespace=velero", "restores.velero.io", own, done, "--timeout=280s")
+    status = ("status", fleet.stack, "--format=json")
+    wait_until("the copy", lambda: all(one["health"] == "healthy" for one in fleet.moorage(*status, code=None).json))
     fleet.in_env("restore", "shop", "--finish")
     fleet.up()
     assert in_api(fleet, "sh", "-c", "echo again >> /files/a; cat /files/*") == "then\nagain\n"
     assert claims(fleet) == {"api-files", "api-files-r1", "api-empty", "api-empty-r1"}
+    examined = fleet.moorage("doctor", fleet.stack, code=None).out
+    assert "storage class" in examined and "hostPath" not in examined
     # The helper pod is still there, and mounts the same claims.
     back_up(fleet, cluster)
 
@@ -113,16 +115,15 @@ def test_the_messages_of_three_nats_servers_come_back_and_the_restore_can_be_und
     components = {"api": app(provides=["placed"], consumes=["placed"])}
     deploy(components, {"bus": {"type": "broker", "replicas": 3}}, apis={"placed": {"type": "events"}})
 
-    def ask(path, **query):
+    def ask(path):
         """Once the servers have chosen their leaders."""
-        url = f"http://127.0.0.1:8080{path}?" + "&".join(map("=".join, query.items()))
-        answers = iter(lambda: fleet.client("shop/api", "get", url), None)
-        return json.loads(wait_until(path, lambda: (answer := next(answers))[0] == 200 and answer[1]))
+        url = f"http://127.0.0.1:8080{path}"
+        return json.loads(wait_until(path, lambda: (got := fleet.client("shop/api", "get", url))[0] == 200 and got[1]))
 
-    ask("/publish", m="first")
+    ask("/publish?m=first")
     backup = back_up(fleet, cluster)
     assert ask("/next") == "first"
-    ask("/publish", m="second")
+    ask("/publish?m=second")
 
     fleet.in_env("restore", "shop/bus", "--backup", backup, "--yes")
     assert ask("/next") == "first"
@@ -141,11 +142,11 @@ def test_a_described_types_data_and_password_come_back_after_the_stack_and_its_o
     components = {"api": app(uses=["notes"])}
     deploy(components, {"notes": {"type": "notebook"}}, files={"types/notebook.yaml": dump(NOTEBOOK)})
     assert note("then") == "then"
-    backup, password = back_up(fleet, cluster), in_api(fleet, "printenv", "NOTEBOOK_PASSWORD")
+    backup, password = back_up(fleet, cluster), in_api(fleet, *SHOW_PASSWORD)
 
     lose_the_environment(fleet, cluster)
     fleet.up()
-    assert note("empty") == "empty" and in_api(fleet, "printenv", "NOTEBOOK_PASSWORD") != password
+    assert note("empty") == "empty" and in_api(fleet, *SHOW_PASSWORD) != password
     wait_until("the old backups", lambda: backup in fleet.in_env("backup", "shop", "--list").out, 180)
     assert "pass --yes" in fleet.in_env("restore", "shop/notes", "--backup", backup, code=1).err
     assert claims(fleet) == {"data-shop-notes-0"}
@@ -155,12 +156,13 @@ def test_a_described_types_data_and_password_come_back_after_the_stack_and_its_o
 
 
 def lose_the_environment(fleet, cluster):
-    """The node is shared, so this removes what a new cluster would lack: the namespace, and Velero's records of it."""
+    """The node is shared, so this removes what a new cluster and stack would lack, and keeps only the bucket."""
     namespace, own = fleet.namespace("shop"), f"--selector=moorage.dev/system=shop,moorage.dev/cluster={fleet.stack}"
     fleet.kubectl("shop", "label", "namespaces,secrets,statefulsets", own, "moorage.dev/protected-")
     cluster.kubectl("delete", "namespace", namespace)
     records = "schedules,backupstoragelocations,backups.velero.io,configmaps,externalsecrets"
-    cluster.kubectl("delete", "--namespace=velero", records, own)
+    identity = "clustersecretstores,serviceaccounts,roles,rolebindings"
+    cluster.kubectl("delete", "--all-namespaces", f"{records},{identity}", own)
     cluster.kubectl("delete", "--namespace=velero", "backuprepositories", f"-lvelero.io/volume-namespace={namespace}")
     state = fleet.run("pulumi", "stack", "export").json
     resources = state["deployment"]["resources"]
