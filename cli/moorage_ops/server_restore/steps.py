@@ -72,7 +72,8 @@ def _restart(server: Server, users: Sequence[str]) -> None:
 
 def _not_ready(server: Server, journal: Journal) -> str | None:
     served = set[str]()
-    for pod in server.listed("pods", server.selector):
+    mounting = (pod for pod in server.listed("pods") if mounted_claims(pod).intersection(journal.claims))
+    for pod in (*server.listed("pods", server.selector), *mounting):
         is_ready = any(
             (one["type"], one["status"]) == ("Ready", "True") for one in dig(pod, "status", "conditions") or []
         )

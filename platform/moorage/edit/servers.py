@@ -11,14 +11,11 @@ from moorage.tenancy.backup import BACKUP
 from moorage.workload.volumes import VOLUME
 
 
-def backed_up_servers(plan: EnvironmentPlan) -> dict[str, Part]:
-    return {part.id.name: part for part in backed_up_parts(plan.parts) if part.type is not VOLUME}
-
-
 def find_backed_up_server(verdict: Verdict, target: str, environment: str) -> Part:
+    """`target` may also name one volume of a component, as SYSTEM/COMPONENT-VOLUME."""
     system, _, name = target.partition("/")
     plan = find_plan(verdict, system, environment)
-    if found := backed_up_servers(plan).get(name):
+    if found := next((part for part in backed_up_parts(plan.parts) if part.id.name == name), None):
         return found
     if name in verdict.sources.entries[system].components:
         raise MoorageError(
@@ -38,7 +35,8 @@ def find_backed_up_server(verdict: Verdict, target: str, environment: str) -> Pa
 def server_commands(plan: EnvironmentPlan, backup: str) -> list[str]:
     """For the restore of an environment's volumes, which covers only components'."""
     return [
-        f"The platform team restores {name} with `moorage restore {part.id.system}/{name} --env {plan.name} "
-        f"--backup {backup}`."
-        for name, part in backed_up_servers(plan).items()
+        f"The platform team restores {part.id.name} with "
+        f"`moorage restore {part.id.system}/{part.id.name} --env {plan.name} --backup {backup}`."
+        for part in backed_up_parts(plan.parts)
+        if part.type is not VOLUME
     ]

@@ -112,7 +112,8 @@ def _check_volumes(scope: Scope, spec: VolumeRestoreSpec, number: int, where: Wh
             where.at(index).error(f"no component has the volume {shown(claim)} here; {remedy(claim, known)}")
         elif len(names.restored_name(claim, number)) > names.LABEL_LIMIT:
             where.at(index).error(
-                f"its new claim would have more than {names.LABEL_LIMIT} characters; restore it by hand"
+                f"its new claim would have more than {names.LABEL_LIMIT} characters; the platform team restores it "
+                f"with `moorage restore {scope.entry.name}/{claim} --env {scope.environment} --backup {spec.backup}`"
             )
     for group in groups:
         if group & set(spec.volumes) and (missing := sorted(group - set(spec.volumes))):

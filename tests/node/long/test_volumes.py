@@ -103,9 +103,17 @@ def test_a_components_files_come_back_and_an_unmounted_volume_is_reported(fleet,
     examined = fleet.moorage("doctor", fleet.stack, code=None).out
     assert "storage class" in examined and "hostPath" not in examined
     # The helper pod is still there, and mounts the same claims.
-    back_up(fleet, cluster)
-
+    later = back_up(fleet, cluster)
     fleet.kubectl("shop", "delete", "pods", "-l", "velero.io/restore-name")
+
+    # In place, the claim stays Pulumi's own, and protected.
+    in_api(fleet, "rm", "/files/a")
+    fleet.in_env("restore", "shop/api-files", "--backup", later, "--yes")
+    assert in_api(fleet, "cat", "/files/a") == "then\nagain\n"
+    fleet.moorage("drift", fleet.stack)
+    fleet.change("systems/shop.yaml", lambda shop: shop["components"]["api"]["volumes"]["files"].update(size="2Gi"))
+    fleet.up()
+
     fleet.kubectl("shop", "scale", "deployment/api", "--replicas=0")
     wait_until("the pod's end", lambda: not fleet.get("shop", "pods")["items"])
     assert "without api-empty-r1, api-files-r1." in fleet.in_env("backup", "shop", "--wait", "600", code=1).err
