@@ -10,8 +10,8 @@ from benchmarks.fleets import Fleet, full_fleet
 from benchmarks.measuring import machine, report
 from benchmarks.stacks import STACK, Deployment, sandboxed
 from moorage.core.objects import Password, as_applied
-from moorage.fleet.sources import load_sources
 from moorage.guard.verdict import judge
+from moorage.link.load import load_sources
 from moorage.report.render import cluster_objects
 from moorage.source.files import DiskFiles
 from moorage_components.objects import type_token

@@ -98,7 +98,7 @@ def up(
 
 def live_review(stack: str, data: str | None, systems: list[str] | None = None, *, changed: bool = False) -> "Review":
     deployment = open_deployment(stack, read_ahead=True, decrypted=changed)
-    from moorage.fleet.sources import load_sources
+    from moorage.link.load import load_sources
     from moorage.source.git import data_at
 
     intent = intent_for(systems, changed=changed)

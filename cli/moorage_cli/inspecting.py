@@ -12,7 +12,7 @@ from moorage.core.problems import InvalidFiles, Problem, counted, errors
 from moorage_cli.output import PROBLEM, StackArgument, SystemsOption, load, print_json, say, say_problems
 
 if TYPE_CHECKING:
-    from moorage.fleet.sources import Sources
+    from moorage.link.sources import Sources
 
 app = typer.Typer()
 
@@ -51,9 +51,9 @@ def check(
     output: Annotated[CheckFormat, typer.Option("--format")] = CheckFormat.text,
 ) -> None:
     """Report every problem, with its file, line and remedy."""
-    from moorage.fleet.selection import sources_for
     from moorage.guard.history import compare_with, judge_with_incumbents
     from moorage.guard.shares import problems_in_shares
+    from moorage.link.selection import sources_for
     from moorage.report.annotations import annotation
     from moorage.report.codeowners import codeowners_warnings
     from moorage.source.files import DiskFiles
@@ -126,7 +126,7 @@ def schema(
     kind: Annotated[SchemaKind, typer.Argument(metavar="[KIND]", help="Which file's.")] = SchemaKind.registry,
 ) -> None:
     """Print the JSON Schema, for completion in editors."""
-    from moorage.fleet.sources import load_kinds
+    from moorage.link.load import load_kinds
     from moorage.report.schema import json_schema
     from moorage.source.files import DiskFiles
 

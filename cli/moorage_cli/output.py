@@ -15,7 +15,7 @@ import typer
 from moorage.core.problems import Problem, printable
 
 if TYPE_CHECKING:
-    from moorage.fleet.sources import Sources
+    from moorage.link.sources import Sources
     from moorage.report.review import Review
 
 PROBLEM = 1
@@ -90,7 +90,7 @@ def print_review(review: "Review", output: ReviewFormat, *, details: bool) -> No
 
 
 def load() -> "Sources":
-    from moorage.fleet.sources import load_sources
+    from moorage.link.load import load_sources
     from moorage.source.files import DiskFiles
 
     return load_sources(DiskFiles(Path.cwd()))

@@ -31,7 +31,7 @@ def init(
 ) -> None:
     """Write a working fleet repository: two stacks, a sample system, schemas, workflows and CODEOWNERS."""
     from moorage.edit.write import write_atomically
-    from moorage.fleet.sources import load_sources
+    from moorage.link.load import load_sources
     from moorage.source.files import DiskFiles, EditedFiles
     from moorage_ops import scaffold
 

@@ -38,10 +38,10 @@ def secret_store(
     output: FormatOption = Format.text,
 ) -> None:
     """Print the roles and policies that the cluster's secret backend needs."""
+    from moorage.features.stores.part import StoreArgs
     from moorage.guard.verdict import judge
-    from moorage.report import store_access
-    from moorage.report.store_entries import needed_entries, once_moved
-    from moorage.tenancy.store import StoreArgs
+    from moorage_ops import store_access
+    from moorage_ops.store_entries import needed_entries, once_moved
 
     sources = load()
     cluster = sources.cluster(stack)

@@ -12,12 +12,12 @@ from moorage.core.part import Part
 from moorage.core.problems import MoorageError
 from moorage.core.record import record_of
 from moorage.edit.resources import find_plan, find_server
-from moorage.fleet.backups import backed_up_parts
+from moorage.features.backup.link import backed_up_parts
+from moorage.features.backup.part import BACKUP
 from moorage.guard.verdict import Verdict
 from moorage.kinds.database.spec import DatabaseArgs, folder_of
 from moorage.report.changes import dig
 from moorage.report.health import Health, operated_health
-from moorage.tenancy.backup import BACKUP
 from moorage_ops.backed_up import missing_volumes
 from moorage_stacks.kube import Kube, key_of
 from moorage_stacks.programs import ProgramFailed

@@ -10,7 +10,8 @@ from moorage.core.names import fill_template
 from moorage.core.problems import MoorageError
 from moorage.edit.lines import YamlText, inline
 from moorage.edit.write import write_atomically
-from moorage.fleet.sources import Sources, load_sources
+from moorage.link.load import load_sources
+from moorage.link.sources import Sources
 from moorage.report.codeowners import CODEOWNERS_FILE, GENERATED, codeowners, fresh_codeowners
 from moorage.report.schema import FILE_KINDS, json_schema
 from moorage.source.document import read_document

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from moorage.core import names
 from moorage.core.models import Json
-from moorage.fleet.plan import EnvironmentPlan
 from moorage.guard.verdict import Verdict
+from moorage.link.plan import EnvironmentPlan
 from moorage.report.effect import EFFECTS
 from moorage.report.health import PartStatus, part_status
 from moorage.workload.run.jobs import declared_name

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from moorage.core import names
 from moorage.core.objects import WORKLOAD_KINDS
 from moorage.core.problems import InvalidFiles, MoorageError, errors
-from moorage.fleet.plan import EnvironmentPlan
 from moorage.guard.verdict import Verdict
+from moorage.link.plan import EnvironmentPlan
 from moorage.report.health import Health, rollout_of
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.part import WORKLOAD

@@ -6,7 +6,16 @@ from moorage.config.secret_backend import SecretBackendSpec
 from moorage.core.models import Resources
 from moorage.core.network import Peer, component_peer
 from moorage.core.signals import Alert, Panel, Scrape
-from moorage.fleet.repositories import RepositoryArgs, Starter
+from moorage.features.backup.part import BackupArgs
+from moorage.features.grafana.args import GrafanaArgs
+from moorage.features.grafana.spec import ContactPointSpec, GrafanaAccountSpec, GrafanaRuleSpec, MuteTimingSpec
+from moorage.features.monitoring.part import MonitoringArgs
+from moorage.features.monitoring.routing import Receiver
+from moorage.features.monitoring.scraping import UptimeProbe
+from moorage.features.repositories.args import RepositoryArgs, Starter
+from moorage.features.stores.part import StoreArgs
+from moorage.features.telemetry.collector import TelemetryArgs
+from moorage.features.telemetry.spec import RuleSpec
 from moorage.kinds.backup import Backup, Target
 from moorage.kinds.broker import BrokerArgs, BrokerUser
 from moorage.kinds.bucket import BucketArgs
@@ -16,16 +25,7 @@ from moorage.kinds.described import DescribedArgs
 from moorage.kinds.rabbitmq import AccessSpec, Login, RabbitArgs, RabbitTenantArgs
 from moorage.kinds.remote import Remote
 from moorage.kinds.sharing import Service
-from moorage.observe.collector import TelemetryArgs
-from moorage.observe.grafana.args import GrafanaArgs
-from moorage.observe.grafana.spec import ContactPointSpec, GrafanaAccountSpec, GrafanaRuleSpec, MuteTimingSpec
-from moorage.observe.monitoring import MonitoringArgs
-from moorage.observe.routing import Receiver
-from moorage.observe.scraping import UptimeProbe
-from moorage.observe.spec import RuleSpec
-from moorage.tenancy.backup import BackupArgs
 from moorage.tenancy.environment import EnvironmentArgs
-from moorage.tenancy.store import StoreArgs
 from moorage.workload.aliases import AliasArgs
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.configs import ConfigSpec

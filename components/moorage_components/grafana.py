@@ -1,6 +1,6 @@
-from moorage.observe.grafana.accounts import token_secret
-from moorage.observe.grafana.args import GrafanaArgs
-from moorage.observe.grafana.part import GRAFANA
+from moorage.features.grafana.accounts import token_secret
+from moorage.features.grafana.args import GrafanaArgs
+from moorage.features.grafana.part import GRAFANA
 from moorage_components.part import PartComponent
 
 

@@ -1,8 +1,8 @@
 """What watches a namespace."""
 
-from moorage.observe.collector import TelemetryArgs
-from moorage.observe.monitoring import MONITORING, MonitoringArgs
-from moorage.observe.telemetry import TELEMETRY
+from moorage.features.monitoring.part import MONITORING, MonitoringArgs
+from moorage.features.telemetry.collector import TelemetryArgs
+from moorage.features.telemetry.part import TELEMETRY
 from moorage_components.part import PartComponent
 
 

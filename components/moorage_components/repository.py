@@ -3,7 +3,7 @@ from collections.abc import Collection
 import pulumi
 import pulumi_github as github
 
-from moorage.fleet.repositories import RepositoryArgs
+from moorage.features.repositories.args import RepositoryArgs
 from moorage_components.objects import child_name
 from moorage_components.part import TYPE_PREFIX
 from moorage_components.starters import starter_files

@@ -1,13 +1,13 @@
 """What workloads use. Their names are plain strings, known before anything is deployed."""
 
 from moorage.core import names
+from moorage.features.backup.part import BACKUP, BackupArgs
 from moorage.kinds.backup import Target
 from moorage.kinds.broker import BROKER, BrokerArgs
 from moorage.kinds.bucket import BUCKET, BucketArgs
 from moorage.kinds.cache import CACHE, CacheArgs
 from moorage.kinds.database import DATABASE, DATABASE_TENANT, DatabaseArgs, DatabaseTenantArgs
 from moorage.kinds.rabbitmq import RABBITMQ, RABBITMQ_TENANT, RabbitArgs, RabbitTenantArgs
-from moorage.tenancy.backup import BACKUP, BackupArgs
 from moorage.workload.aliases import ALIAS, AliasArgs
 from moorage.workload.expose.hosts import HOST, HostArgs
 from moorage.workload.expose.reads import PUBLIC_READS, PublicReadsArgs

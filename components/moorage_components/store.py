@@ -1,5 +1,5 @@
+from moorage.features.stores.part import STORE, StoreArgs
 from moorage.kinds.remote import Remote
-from moorage.tenancy.store import STORE, StoreArgs
 from moorage_components.part import PartComponent
 
 

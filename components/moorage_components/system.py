@@ -6,10 +6,10 @@ import pulumi
 
 from moorage.core.part import PartId
 from moorage.core.problems import InvalidFiles, errors
-from moorage.fleet.plan import EnvironmentPlan
-from moorage.fleet.single import as_repository
-from moorage.fleet.sources import load_sources
 from moorage.guard.verdict import judge
+from moorage.link.load import load_sources
+from moorage.link.plan import EnvironmentPlan
+from moorage.link.single import as_repository
 from moorage_components.environment import Environment, Operators
 from moorage_components.objects import DEFAULT_WAIT_SECONDS, child_name
 from moorage_components.part import TYPE_PREFIX, PartComponent, own_dependencies

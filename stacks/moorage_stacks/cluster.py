@@ -9,9 +9,7 @@ import pulumi_kubernetes as kubernetes
 from moorage.config.operators import OPERATORS
 from moorage.config.releases import Release
 from moorage.core.part import PartId
-from moorage.observe.grafana.instances import GRAFANA_GROUP
-from moorage.observe.grafana.part import GRAFANA
-from moorage.tenancy.shared import GATEWAY_GROUP, OPERATORS_GROUP, SECRETS_GROUP
+from moorage.tenancy.shared import GATEWAY_GROUP, OPERATORS_GROUP
 from moorage_components import System, SystemArgs
 from moorage_components.objects import child_name, register_objects
 from moorage_components.part import PartComponent
@@ -49,10 +47,8 @@ def register(decision: Decision, confirmer: Confirmer, left_out: Container[str] 
     # Those that offer a shared service attach to none, and come first.
     for name, system in sorted(decision.verdict.plan.items(), key=lambda item: item[1].attaches):
         if not decision.stays(name) and (environments := system.on(cluster.name)):
-            # Its store's identity goes into the backend's namespace, and its folder into Grafana's.
-            homes = [*shared.get(SECRETS_GROUP, ())]
-            if any(part.type is GRAFANA for part in system.parts_on(cluster.name)):
-                homes.append(shared[GRAFANA_GROUP][0])
+            needed = {part.type.shared_group for part in system.parts_on(cluster.name)}
+            homes = [resources[0] for group, resources in shared.items() if group in needed]
             built = System(
                 name,
                 SystemArgs(environments),

@@ -15,10 +15,10 @@ from moorage.core.models import Json
 from moorage.core.objects import Object
 from moorage.core.part import PartId
 from moorage.core.problems import InvalidFiles, MoorageError, Problem, errors, shown
-from moorage.fleet.sources import Sources
 from moorage.guard.deployed import Deployed
 from moorage.guard.transitions import Authority
 from moorage.guard.verdict import Verdict, judge
+from moorage.link.sources import Sources
 from moorage.report.render import shared_objects, system_objects
 from moorage.tenancy.shared import SharedGroup
 from moorage.workload.run.jobs import declared_name

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from moorage.core.part import PartId
 from moorage.core.problems import MoorageError
-from moorage.fleet.sources import Sources
 from moorage.guard.history import Comparison
 from moorage.guard.verdict import judge
+from moorage.link.sources import Sources
 from moorage.report.changes import Change
 from moorage.report.review import Review, review
 from moorage_stacks.cluster import register

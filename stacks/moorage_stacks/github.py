@@ -6,9 +6,9 @@ import pulumi
 
 from moorage.config.github import GITHUB_FILE
 from moorage.core.problems import InvalidFiles, MoorageError, Problem, errors
-from moorage.fleet.repositories import RepositoryArgs
-from moorage.fleet.sources import Sources
+from moorage.features.repositories.args import RepositoryArgs
 from moorage.guard.verdict import judge
+from moorage.link.sources import Sources
 from moorage.registry.load import UNNAMED
 from moorage_components.objects import child_name
 from moorage_components.part import TYPE_PREFIX
@@ -44,10 +44,10 @@ class GitHubDecision:
 def decide_repositories(sources: Sources, state: State) -> GitHubDecision:
     existing = _existing(state)
     incumbents = {one.name.lower(): one.system for one in existing.values() if one.name}
-    verdict = judge(sources, repositories=incumbents).unless_fatal()
+    verdict = judge(sources, holders={"repositories": incumbents}).unless_fatal()
     if sources.github is None:
         raise MoorageError(f"{GITHUB_FILE} is missing; restore it")
-    planned, problems = verdict.repositories, verdict.problems
+    planned, problems = verdict.outside["repositories"], verdict.problems
     held = {str(problem.system) for problem in errors(problems)}
     wanted = {
         child_name(system, args.name.lower()): args

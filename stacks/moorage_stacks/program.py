@@ -6,7 +6,7 @@ import pulumi
 
 from moorage.config.stacks import GITHUB_STACK
 from moorage.core.problems import MoorageError, Problem, errors, held_systems
-from moorage.fleet.sources import load_sources
+from moorage.link.load import load_sources
 from moorage.source.files import DiskFiles
 from moorage_stacks.cluster import register
 from moorage_stacks.confirming import Confirmer

@@ -9,7 +9,7 @@ import pytest
 import typer
 
 from moorage.core.problems import errors
-from moorage.fleet.sources import load_sources
+from moorage.link.load import SYSTEM_MODEL, load_sources
 from moorage.registry.load import load_registry
 from moorage.source.files import MemoryFiles
 from moorage_cli.main import app
@@ -164,7 +164,7 @@ def model_faults(path, text):
     sources = load_sources(files, today=TODAY)
     found = sources.found
     if path.startswith("systems/"):
-        load_registry(files, sources.kinds, found := [], {})
+        load_registry(files, sources.kinds, found := [], {}, SYSTEM_MODEL)
     return [f"{problem.path}: {problem.message}" for problem in errors(found) if problem.file == path]
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from moorage.fleet.sources import load_sources
 from moorage.guard.history import compare_with
 from moorage.guard.nearby import compare_nearby
+from moorage.link.load import load_sources
 from moorage.report.offline import review_comparison
 from moorage.report.text import as_text
 from moorage.source.files import DiskFiles

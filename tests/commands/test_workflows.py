@@ -3,8 +3,8 @@ import re
 
 import yaml
 
-from moorage.fleet.repositories import Starter
-from moorage.fleet.sources import load_sources
+from moorage.features.repositories.args import Starter
+from moorage.link.load import load_sources
 from moorage.source.files import DiskFiles
 from moorage_components.starters import starter_files
 from moorage_ops.scaffold import generated_files

@@ -5,8 +5,8 @@ import pytest
 import moorage_components as moorage
 from moorage.core.part import PartId
 from moorage.core.problems import InvalidFiles
-from moorage.fleet.part_types import part_types
 from moorage.kinds import BUILT_IN_KINDS
+from moorage.link.part_types import part_types
 from moorage_components.by_type import COMPONENTS
 from moorage_stacks.urns import PASSWORD_TYPE, Urn
 from support.descriptors import LEDGER

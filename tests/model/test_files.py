@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moorage.fleet.sources import load_sources
 from moorage.guard.verdict import judge
+from moorage.link.load import load_sources
 from moorage.source.files import DiskFiles
 from support.fleets import accepted, body, judged, objects, refusal, refusals, variables
 from support.kubernetes import container_variables

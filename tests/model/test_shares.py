@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from moorage.fleet.sources import load_sources
 from moorage.guard.shares import problems_in_shares
 from moorage.guard.verdict import judge
+from moorage.link.load import load_sources
 from moorage.source.files import MemoryFiles
 from support.fleets import fleet_files, service, system, with_resource
 

@@ -6,7 +6,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from moorage.fleet.repositories import Starter
+from moorage.features.repositories.args import Starter
 from moorage_components.starters import TEST_COMMANDS, starter_files
 from moorage_ops.sandbox.processes import LOOPBACK, free_ports
 from moorage_stacks.programs import search_path

@@ -7,8 +7,8 @@ import textwrap
 import yaml
 
 from moorage.core.problems import errors
-from moorage.fleet.sources import load_sources
 from moorage.guard.verdict import judge
+from moorage.link.load import load_sources
 from moorage.report.render import cluster_objects
 from moorage.source.files import MemoryFiles
 

@@ -3,7 +3,7 @@
 from importlib import resources
 
 from moorage.core.names import fill_template
-from moorage.fleet.repositories import Language, Starter
+from moorage.features.repositories.args import Language, Starter
 
 # By path in the repository. Each template's name ends in .txt, so that no tool takes it for our own code.
 _FILES: dict[Language, tuple[str, ...]] = {

@@ -10,6 +10,8 @@ from moorage.core import names
 from moorage.core.models import Spec
 from moorage.core.scalars import matching
 
+IDENTITY_PREFIX = "moorage."
+
 _SEGMENT = r"[A-Za-z0-9_][-A-Za-z0-9_.]*"
 _PATH = rf"{_SEGMENT}(/{_SEGMENT})*"
 _SECRET_NAME_LIMIT = 253
@@ -78,3 +80,8 @@ class SecretBackendSpec(Spec):
 def backend_namespace(cluster: str) -> str:
     """Holds the stores' identities, where no team's pod can run as one, and the `kubernetes` backend's entries."""
     return f"moorage-{cluster}-secrets"
+
+
+def identity_name(system: str, environment: str) -> str:
+    """Joined by what neither name can contain, so that no system inherits a role that another left behind."""
+    return f"{IDENTITY_PREFIX}{system}.{environment}"

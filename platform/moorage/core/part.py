@@ -84,6 +84,8 @@ class PartType(ABC, Generic[A]):
     label: ClassVar[str | None] = names.RESOURCE
     # The registry key under which its `store_paths` are written.
     store_key: ClassVar[tuple[str, ...]] = ("remote", "path")
+    # The shared group whose first object, such as a namespace, must exist before its system is deployed.
+    shared_group: ClassVar[str | None] = None
 
     @abstractmethod
     def build(self, args: A) -> list[Object]:

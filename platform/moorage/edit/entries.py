@@ -8,7 +8,7 @@ from moorage.core.models import Json
 from moorage.core.problems import MoorageError, remedy, shown
 from moorage.edit.lines import YamlText, inline
 from moorage.edit.write import Edits
-from moorage.fleet.sources import Sources
+from moorage.link.sources import Sources
 from moorage.registry.entry import Entry
 from moorage.registry.load import REGISTRY_FILE
 from moorage.source.document import Document

@@ -6,7 +6,7 @@ from moorage.config.pins import Pin
 from moorage.core.problems import InvalidFiles, MoorageError, errors, remedy, shown
 from moorage.edit.lines import YamlText
 from moorage.edit.write import Edits
-from moorage.fleet.sources import Sources
+from moorage.link.sources import Sources
 from moorage.registry.entry import Entry
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from moorage.config.pins import Pin, load_pins, pins_file
 from moorage.core.problems import MoorageError
-from moorage.fleet.promotion import promotion_rule
-from moorage.fleet.sources import Sources
+from moorage.link.promotion import promotion_rule
+from moorage.link.sources import Sources
 from moorage.registry.entry import Entry
 from moorage.source.files import DiskFiles, Files
 from moorage.source.git import versions_of

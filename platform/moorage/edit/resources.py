@@ -3,8 +3,8 @@
 from moorage.core.part import Part
 from moorage.core.problems import InvalidFiles, MoorageError, errors, remedy, shown
 from moorage.edit.pins import find_entry, find_environment
-from moorage.fleet.plan import EnvironmentPlan
 from moorage.guard.verdict import Verdict
+from moorage.link.plan import EnvironmentPlan
 
 
 def find_plan(verdict: Verdict, system: str, environment: str) -> EnvironmentPlan:

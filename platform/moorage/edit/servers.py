@@ -3,11 +3,11 @@
 from moorage.core.part import Part
 from moorage.core.problems import MoorageError
 from moorage.edit.resources import find_plan, find_server
-from moorage.fleet.backups import backed_up_parts
-from moorage.fleet.plan import EnvironmentPlan
+from moorage.features.backup.link import backed_up_parts
+from moorage.features.backup.part import BACKUP
 from moorage.guard.verdict import Verdict
 from moorage.kinds.database.spec import DatabaseArgs
-from moorage.tenancy.backup import BACKUP
+from moorage.link.plan import EnvironmentPlan
 from moorage.workload.volumes import VOLUME
 
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from moorage.core.problems import InvalidFiles, Problem, errors
-from moorage.fleet.sources import load_sources
 from moorage.guard.history import new_problems
 from moorage.guard.verdict import judge
+from moorage.link.load import load_sources
 from moorage.source.files import DiskFiles, EditedFiles
 
 # New text by path; None removes the file.

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from moorage.config.policy import POLICY_FILE
 from moorage.core.part import Part
 from moorage.core.problems import shown
-from moorage.fleet.plan import Plan
-from moorage.fleet.sources import Sources
 from moorage.guard.deployed import Deployed
 from moorage.guard.removals import too_many_removals
 from moorage.guard.transitions import Authority, Finding, judge_system
+from moorage.link.plan import Plan
+from moorage.link.sources import Sources
 from moorage.source.document import Where
 from moorage.workload.part import WORKLOAD
 

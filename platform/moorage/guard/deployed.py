@@ -6,8 +6,8 @@ from moorage.core import names
 from moorage.core.models import Json
 from moorage.core.part import PartId
 from moorage.core.record import record_of
-from moorage.fleet.claims import NAMESPACE, STORE_ENTRY, Claim, fleet_claims, route_claims
-from moorage.fleet.plan import Plan
+from moorage.link.claims import NAMESPACE, STORE_ENTRY, Claim, fleet_claims, route_claims
+from moorage.link.plan import Plan
 from moorage.tenancy.environment import ENVIRONMENT, Offer
 from moorage.workload.expose.routes import served_paths
 

@@ -5,8 +5,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from moorage.core.problems import MoorageError, Problem, errors
-from moorage.fleet.sources import Sources, load_sources
 from moorage.guard.verdict import Verdict, judge
+from moorage.link.load import load_sources
+from moorage.link.sources import Sources
 from moorage.source.git import ancestry, files_at
 
 
@@ -64,8 +65,11 @@ def _judge_revision(root: Path, revision: str, sources: Sources) -> Verdict:
 
 
 def judge_against(base: Verdict, sources: Sources) -> Verdict:
-    repositories = {args.name.lower(): system for system, own in base.repositories.items() for args in own}
-    return judge(sources, base.as_deployed(), repositories=repositories)
+    holders = {
+        feature: {args.name.lower(): system for system, own in planned.items() for args in own}
+        for feature, planned in base.outside.items()
+    }
+    return judge(sources, base.as_deployed(), holders=holders)
 
 
 def judge_with_incumbents(root: Path, sources: Sources) -> Verdict:

@@ -5,7 +5,7 @@ from decimal import Decimal
 from moorage.config.policy import POLICY_FILE, Ceilings, TierSpec
 from moorage.core import quantity
 from moorage.core.part import Footprint
-from moorage.fleet.plan import EnvironmentPlan, Origin
+from moorage.link.plan import EnvironmentPlan, Origin
 from moorage.workload.args import WorkloadArgs
 
 _ASK = f"lower it, or ask the platform team to raise it in {POLICY_FILE}"

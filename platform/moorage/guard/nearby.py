@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from moorage.core import names
-from moorage.fleet.claims import fleet_claims
-from moorage.fleet.sources import load_sources
 from moorage.guard.history import Comparison, judge_against
 from moorage.guard.verdict import Verdict, judge
+from moorage.link.claims import fleet_claims
+from moorage.link.load import load_sources
 from moorage.registry.load import REGISTRY_FILE
 from moorage.source.document import read_document
 from moorage.source.files import DiskFiles, EditedFiles, Files, Unreadable, inside
@@ -125,4 +125,4 @@ def _taken(verdict: Verdict) -> Iterator[str]:
             claim.name for plan in system.environments for part in plan.declared for claim in fleet_claims(part)
         )
     organization = verdict.sources.github.organization if verdict.sources.github else ""
-    yield from (f"{organization}/{args.name}" for own in verdict.repositories.values() for args in own)
+    yield from (f"{organization}/{args.name}" for own in verdict.outside["repositories"].values() for args in own)

@@ -6,9 +6,9 @@ from moorage.config.policy import POLICY_FILE
 from moorage.core import names
 from moorage.core.part import Part
 from moorage.core.problems import shown
-from moorage.fleet.claims import HOST, STORE_ENTRY, Claim, Incumbents, fleet_claims
-from moorage.fleet.plan import EnvironmentPlan
-from moorage.fleet.sources import Sources
+from moorage.link.claims import HOST, STORE_ENTRY, Claim, Incumbents, fleet_claims
+from moorage.link.plan import EnvironmentPlan
+from moorage.link.sources import Sources
 from moorage.source.document import Where
 
 

@@ -5,11 +5,11 @@ from pydantic.alias_generators import to_camel
 from moorage.config.policy import POLICY_FILE
 from moorage.core import names
 from moorage.core.problems import remedy, shown
-from moorage.fleet.images import allowed_registries
-from moorage.fleet.plan import SystemPlan
-from moorage.fleet.sources import Sources
 from moorage.guard.deployed import Deployed
 from moorage.guard.limits import check_limits
+from moorage.link.images import allowed_registries
+from moorage.link.plan import SystemPlan
+from moorage.link.sources import Sources
 from moorage.registry.entry import Entry
 
 

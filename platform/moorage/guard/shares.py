@@ -5,9 +5,9 @@ import sys
 from typing import NamedTuple
 
 from moorage.core.problems import Problem, in_order
-from moorage.fleet.claims import Claim, fleet_claims
-from moorage.fleet.sources import Sources
 from moorage.guard.verdict import judge_share
+from moorage.link.claims import Claim, fleet_claims
+from moorage.link.sources import Sources
 
 # With fewer, a process costs more than it saves.
 SYSTEMS_PER_SHARE = 100

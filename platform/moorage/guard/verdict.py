@@ -3,23 +3,22 @@
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Any
 
 from moorage.config.stacks import Cluster
 from moorage.core.part import PartId
 from moorage.core.problems import InvalidFiles, Problem, errors, held_systems, in_order, shown
-from moorage.fleet.claims import Claim, Incumbents, check_claims
-from moorage.fleet.offers import Offers, offers_of
-from moorage.fleet.plan import Plan, SystemPlan
-from moorage.fleet.repositories import RepositoryArgs, plan_repositories
-from moorage.fleet.resolve import resolve_system
-from moorage.fleet.sources import Sources
+from moorage.features.table import FEATURES
 from moorage.guard.changes import ChangeJudge, check_new_parts
 from moorage.guard.deployed import Deployed, DeployedSystem, as_deployed
 from moorage.guard.ownership import Territories
 from moorage.guard.policy import check_policy, check_policy_is_whole
 from moorage.guard.transitions import Finding
-from moorage.observe.grafana.instances import grafana_groups
-from moorage.observe.monitoring import monitoring_groups
+from moorage.link.claims import Claim, Incumbents, check_claims
+from moorage.link.offers import Offers, offers_of
+from moorage.link.plan import Plan, SystemPlan
+from moorage.link.resolve import resolve_system
+from moorage.link.sources import Sources
 from moorage.registry.autonomy import check_autonomy
 from moorage.registry.entry import Entry
 from moorage.registry.load import UNNAMED
@@ -42,7 +41,8 @@ class Verdict:
     # Those with errors. One that is deployed stays exactly as it is; a new one creates nothing.
     held: frozenset[str]
     findings: list[Finding]
-    repositories: dict[str, list[RepositoryArgs]]
+    # What features make on no cluster: by feature, then by system.
+    outside: dict[str, dict[str, list[Any]]]
     # Two systems want one name, so knowing the incumbent would change who is told.
     is_contested: bool = False
 
@@ -62,10 +62,10 @@ class Verdict:
         has_data = any(environment.args.has_data for environment in planned) or any(
             part.is_protected for system in kept for part in system.parts.values()
         )
-        sources = self.sources
-        groups = shared_groups(sources.clusters[cluster], sources.stated_policy, sources.kinds, has_data=has_data)
-        groups += grafana_groups(sources.clusters[cluster], sources.policy)
-        return [*groups, *monitoring_groups(sources.clusters[cluster])]
+        sources, own = self.sources, self.sources.clusters[cluster]
+        # No feature's group depends on another's, so this order only decides how `render` lists them.
+        further = [group for feature in reversed(FEATURES) for group in feature.shared_groups(own, sources.policy)]
+        return shared_groups(own, sources.stated_policy, sources.kinds, further, has_data=has_data)
 
     def as_deployed(self) -> dict[str, Deployed]:
         policy = self.sources.stated_policy
@@ -79,21 +79,19 @@ def judge(
     *,
     also: Iterable[Problem] = (),
     names_only: bool = False,
-    repositories: Mapping[str, str] | None = None,
+    holders: Mapping[str, Mapping[str, str]] = {},
 ) -> Verdict:
     """`deployed` has the clusters whose present state is known. `also` holds systems for outside reasons.
 
-    `repositories` has the system that each existing GitHub repository is for.
     With `names_only`, that state only settles who has a name, and changes to it are not judged.
+    `holders` has, by feature, the system that has each name outside the clusters.
     """
     loaded, also, standing_in = len(sources.found), list(also), frozenset[str]()
     consumed = {provider for entry in sources.registry.entries for provider in entry.depends_on}
     while True:
         try:
             sources.found.extend(also)
-            verdict = _Judge(sources, deployed or {}, names_only, standing_in).verdict(
-                repositories if deployed else repositories or {}
-            )
+            verdict = _Judge(sources, deployed or {}, names_only, standing_in).verdict(holders)
         finally:
             del sources.found[loaded:]
         # A provider's consumers were linked to its entry. If it is held after all, they are judged anew.
@@ -128,25 +126,21 @@ class _Judge:
         self.homes: dict[str, dict[str, Cluster]] = {}
         self.plan: Plan = {}
 
-    def verdict(self, existing_repositories: Mapping[str, str] | None) -> Verdict:
+    def verdict(self, holders: Mapping[str, Mapping[str, str]]) -> Verdict:
         sources = self.sources
         for deployed in self.deployed.values():
             if sources.platform_is_valid:
                 check_policy_is_whole(sources, deployed)
         self._choose_entries()
-        repositories = plan_repositories(sources, existing_repositories) if sources.platform_is_valid else {}
+        outside: dict[str, dict[str, list[Any]]] = {feature.name: {} for feature in FEATURES}
+        for feature in FEATURES if sources.platform_is_valid else ():
+            outside[feature.name] = feature.plan_outside(sources, holders.get(feature.name, None if self.known else {}))
         names = [where.system for where in sources.registry.listed]
         is_contested = (sources.platform_is_valid and self._link_and_judge()) or len(set(names)) < len(names)
         held = self._held()
         accepted = {name: system for name, system in sorted(self.plan.items()) if name not in held}
         return Verdict(
-            sources,
-            in_order(sources.found),
-            accepted,
-            frozenset(held),
-            self.findings,
-            repositories,
-            is_contested,
+            sources, in_order(sources.found), accepted, frozenset(held), self.findings, outside, is_contested
         )
 
     def _held(self) -> set[str]:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from moorage.config.secret_backend import SecretBackendSpec
 from moorage.core import names
 from moorage.core.models import Args, Json, Spec
 from moorage.core.objects import Object, manifest
@@ -91,3 +92,7 @@ def external_secret(
 
 def external_secret_claims(name: str) -> list[tuple[str, str]]:
     return [("ExternalSecret", name), ("Secret", name)]
+
+
+def backend_entry(backend: SecretBackendSpec, identity: str, path: str) -> Remote:
+    return Remote(store=identity, path=path, is_flat=backend.is_flat, reads_only_strings=backend.type == "infisical")

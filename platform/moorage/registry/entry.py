@@ -152,12 +152,12 @@ class Entry:
         return {reference.partition("/")[0] for reference in (*apis, *services) if reference and "/" in reference}
 
 
-def read_entry(data: Any, where: Where, kinds: Kinds) -> Entry | None:
+def read_entry(data: Any, where: Where, kinds: Kinds, model: type[SystemSpec]) -> Entry | None:
     before = len(where.found)
     data = without_anchor_holders(data)
-    spec = validate(SystemSpec, data, where)
+    spec = validate(model, data, where)
     if spec is None:
-        spec = _stand_in(data, where)
+        spec = _stand_in(data, where, model)
     if spec is None:
         return None
     entry = Entry(spec, where)
@@ -191,16 +191,14 @@ def _section(data: dict[str, Any], key: str) -> dict[str, Any]:
     return section if isinstance(section, dict) else {}
 
 
-def _stand_in(data: Any, where: Where) -> SystemSpec | None:
+def _stand_in(data: Any, where: Where, model: type[SystemSpec]) -> SystemSpec | None:
     """Fills the required keys that were just reported, so that the rest of the entry is checked too."""
     if not isinstance(data, dict):
         return None
     unheard = Where(where.document, [])
     fillers = {"system": "unnamed", "owner": _NO_OWNER, "environments": {}}
-    usable = {
-        key: data[key] for key in fillers if key in data and validate(SystemSpec, fillers | {key: data[key]}, unheard)
-    }
-    return validate(SystemSpec, data | fillers | usable, unheard)
+    usable = {key: data[key] for key in fillers if key in data and validate(model, fillers | {key: data[key]}, unheard)}
+    return validate(model, data | fillers | usable, unheard)
 
 
 def _kind_of(written: Any, where: Where, kinds: Kinds) -> AnyKind | None:

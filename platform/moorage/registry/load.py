@@ -12,6 +12,7 @@ from moorage.core.models import Spec
 from moorage.core.problems import Problem, shown
 from moorage.kinds.base import Kinds
 from moorage.registry.entry import Entry, read_entry
+from moorage.registry.spec import SystemSpec
 from moorage.source.document import Document, Where, parse_document, read_document
 from moorage.source.files import Files, Unreadable, inside
 from moorage.source.parse import BadYaml
@@ -41,7 +42,9 @@ class Registry:
     guessed: set[str] = field(default_factory=set)
 
 
-def load_registry(files: Files, kinds: Kinds, found: list[Problem], drafts: Mapping[str, bytes]) -> Registry:
+def load_registry(
+    files: Files, kinds: Kinds, found: list[Problem], drafts: Mapping[str, bytes], model: type[SystemSpec]
+) -> Registry:
     """`drafts` are files that it does not list. Each joins it, in place of any entry of the same name."""
     root = Where(read_document(files, REGISTRY_FILE), found)
     registry = Registry(root.at("systems"))
@@ -61,7 +64,7 @@ def load_registry(files: Files, kinds: Kinds, found: list[Problem], drafts: Mapp
                 f"only {REGISTRY_FILE} lists systems; write one system here, starting with `system: NAME`",
                 on_key=True,
             )
-        elif (entry := read_entry(data, where, kinds)) is not None:
+        elif (entry := read_entry(data, where, kinds, model)) is not None:
             registry.entries.append(replace(entry, is_whole=False) if yaml_errors else entry)
     return registry
 

@@ -11,11 +11,11 @@ from moorage.config.cluster import GatewayRef, SecretStoreRef, short_form
 from moorage.config.policy import ImagePrefix
 from moorage.core.models import Spec
 from moorage.core.scalars import Date, EnvironmentName, LabelValue, Name, matching, template
+from moorage.features.grafana.spec import GrafanaSpec
+from moorage.features.telemetry.spec import ObservabilitySpec
 from moorage.kinds.backup import BackupSpec
 from moorage.kinds.base import AnyKind
 from moorage.kinds.spec import ResourceSettings
-from moorage.observe.grafana.spec import GrafanaSpec
-from moorage.observe.spec import ObservabilitySpec
 from moorage.tenancy.environment import PolicyMode
 from moorage.workload.aliases import ExternalServiceSpec
 from moorage.workload.expose.spec import HostTemplate
@@ -97,6 +97,18 @@ class SystemSpec(Spec):
         None, description="A folder, dashboards and alerts in Grafana, for each environment."
     )
     registries: list[ImagePrefix] = Field([], description="More image sources, out of policy's `extraRegistries`.")
+
+
+def system_model(system_keys: list[type[Spec]], environment_keys: list[type[Spec]]) -> type[SystemSpec]:
+    """SystemSpec, with the keys that features add."""
+    if not (system_keys or environment_keys):
+        return SystemSpec
+    bases: Any = (*environment_keys, EnvironmentSpec)
+    environment = create_model("EnvironmentSpec", __base__=bases, __doc__=EnvironmentSpec.__doc__)
+    field = Field(description=SystemSpec.model_fields["environments"].description)
+    environments: Any = (dict[EnvironmentName, environment], field)
+    bases = (*system_keys, SystemSpec)
+    return create_model("SystemSpec", __base__=bases, __doc__=SystemSpec.__doc__, environments=environments)
 
 
 class ResourceSpec(ResourceSettings):

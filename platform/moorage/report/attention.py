@@ -8,11 +8,11 @@ from moorage.core import names, quantity
 from moorage.core.models import Json
 from moorage.core.objects import WORKLOAD_KINDS
 from moorage.core.record import record_of
-from moorage.fleet.part_types import part_types
-from moorage.fleet.sources import Sources
+from moorage.features.grafana.accounts import is_token_store
 from moorage.guard.verdict import Verdict
 from moorage.kinds.remote import referenced_key
-from moorage.observe.grafana.accounts import is_token_store
+from moorage.link.part_types import part_types
+from moorage.link.sources import Sources
 from moorage.report.changes import Change, dig
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.expose.routes import has_login, served_paths
@@ -118,7 +118,7 @@ def skipped_environments(changes: list[Change], new: Sources, old: Sources | Non
 
 def repository_changes(new: Verdict, old: Verdict) -> Iterator[str]:
     before, after = (
-        {args.name for system, own in verdict.repositories.items() for args in own if system not in new.held}
+        {args.name for system, own in verdict.outside["repositories"].items() for args in own if system not in new.held}
         for verdict in (old, new)
     )
     yield from (f"{name} is created" for name in sorted(after - before))

@@ -4,8 +4,8 @@ import re
 
 from moorage.config.github import GitHub
 from moorage.core.problems import Problem
-from moorage.fleet.sources import Sources
 from moorage.kinds.described import TYPES_FOLDER
+from moorage.link.sources import Sources
 from moorage.registry.load import REGISTRY_FILE
 from moorage.source.files import Files
 

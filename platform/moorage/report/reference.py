@@ -13,7 +13,8 @@ from moorage.core.models import Spec, bare_type, is_spec
 from moorage.kinds import BUILT_IN_KINDS
 from moorage.kinds.described import shipped_kinds
 from moorage.kinds.described.descriptor import DescriptorSpec
-from moorage.registry.spec import SystemSpec, resource_model
+from moorage.link.load import SYSTEM_MODEL
+from moorage.registry.spec import resource_model
 from moorage.workload.spec import ComponentSpec, InstanceSpec, LibrarySpec
 
 _INTRODUCTION = """\
@@ -29,7 +30,7 @@ def reference() -> str:
     kinds = [*BUILT_IN_KINDS.values(), *shipped_kinds().values()]
     resources = [resource_model(kind) for kind in kinds]
     files: dict[str, list[type[Spec]]] = {
-        "A system's entry": [SystemSpec, ComponentSpec, LibrarySpec, *resources],
+        "A system's entry": [SYSTEM_MODEL, ComponentSpec, LibrarySpec, *resources],
         "Pins": [Pin],
         "A cluster's config": [ClusterSpec],
         "The policy": [Policy],

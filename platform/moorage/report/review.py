@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from moorage.core.part import PartId
 from moorage.core.problems import InvalidFiles, MoorageError, Problem, counted, errors
 from moorage.core.record import record_of
-from moorage.fleet.promotion import needs_approval
 from moorage.guard.verdict import Verdict
+from moorage.link.promotion import needs_approval
 from moorage.report import attention
 from moorage.report.changes import OPERATIONS, Change
 from moorage.report.words import in_words

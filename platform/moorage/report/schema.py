@@ -13,7 +13,8 @@ from moorage.core.models import Json, Spec
 from moorage.kinds.base import AnyKind, Kinds, engines_of, written_types
 from moorage.kinds.described import DescribedKind
 from moorage.kinds.described.descriptor import DescriptorSpec
-from moorage.registry.spec import SystemSpec, resource_model
+from moorage.link.load import SYSTEM_MODEL
+from moorage.registry.spec import resource_model
 from moorage.workload.spec import ComponentSpec, LibrarySpec
 
 FILE_KINDS = ("registry", "policy", "pins", "cluster", "type")
@@ -69,7 +70,7 @@ def json_schema(file_kind: str, kinds: Kinds) -> Json:
 
 def _registry(kinds: Kinds) -> tuple[Json, Json]:
     resources = {name: _resource_model(kind) for name, kind in kinds.items()}
-    definitions = _definitions([SystemSpec, ComponentSpec, LibrarySpec, *resources.values()])
+    definitions = _definitions([SYSTEM_MODEL, ComponentSpec, LibrarySpec, *resources.values()])
     system = definitions["SystemSpec"]
     system |= _ANCHOR_HOLDERS
     running = dict.fromkeys(definitions["ComponentSpec"]["properties"]["type"]["enum"], ComponentSpec)

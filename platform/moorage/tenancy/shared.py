@@ -4,22 +4,19 @@ import json
 from typing import NamedTuple
 
 from moorage.config.policy import Policy
-from moorage.config.secret_backend import backend_namespace
 from moorage.config.stacks import Cluster
 from moorage.core import names
-from moorage.core.objects import Object
+from moorage.core.objects import Object, manifest
 from moorage.core.part import PartId
 from moorage.core.record import RECORD_FORMAT
 from moorage.kinds.base import Kinds
 from moorage.tenancy.admission import deletion_guard, image_rules
 from moorage.tenancy.gateway import gateway_objects
 from moorage.tenancy.rbac import owner_role
-from moorage.tenancy.store import backend_home
 
 PLATFORM = "platform"
 GATEWAY_GROUP = "gateway"
 OPERATORS_GROUP = "operators"
-SECRETS_GROUP = "secrets"
 
 
 class SharedGroup(NamedTuple):
@@ -33,8 +30,10 @@ def shared_id(group: str) -> PartId:
     return PartId("", "", PLATFORM, group)
 
 
-def shared_groups(cluster: Cluster, policy: Policy | None, kinds: Kinds, *, has_data: bool) -> list[SharedGroup]:
-    """`policy` is None when the repository has no policy file. `has_data`: any system's is protected."""
+def shared_groups(
+    cluster: Cluster, policy: Policy | None, kinds: Kinds, further: list[SharedGroup], *, has_data: bool
+) -> list[SharedGroup]:
+    """`policy` is None with no policy file. `further` are the features'. `has_data`: any system's is protected."""
     spec = cluster.spec
     crds = [crd for kind in kinds.values() for crd in kind.data_crds]
     guardrails = [
@@ -52,9 +51,15 @@ def shared_groups(cluster: Cluster, policy: Policy | None, kinds: Kinds, *, has_
             cluster.name, spec.gateway, spec.domain, takes_listeners=bool(spec.certificate_issuer)
         )
         groups.append(SharedGroup(GATEWAY_GROUP, objects, ("cert-manager", "envoy-gateway")))
-    if spec.secret_backend:
-        groups.append(SharedGroup(SECRETS_GROUP, [backend_home(backend_namespace(cluster.name))]))
+    groups += further
     for group in groups:
         for built in group.objects:
             built.body["metadata"].setdefault("labels", {})[names.CLUSTER] = cluster.name
     return groups
+
+
+def backend_home(namespace: str) -> Object:
+    """What people put there is in no state, so it is never deleted, and admission refuses that too."""
+    body = manifest("v1", "Namespace", namespace)
+    body["metadata"]["labels"] = {names.PROTECTED: "true"}
+    return Object(body, retained=True)

@@ -20,7 +20,7 @@ from moorage.edit.compose.services import Service
 from moorage.edit.compose.sizes import draft_sizes, read_replicas
 from moorage.edit.compose.variables import SecretValue, draft_secrets, draft_variables
 from moorage.edit.compose.volumes import draft_volumes
-from moorage.fleet.images import is_allowed
+from moorage.link.images import is_allowed
 
 # Reserved for examples, so that no stranger can publish an image there.
 _NO_REGISTRY = "registry.example.com"

@@ -7,8 +7,8 @@ from moorage.core.binding import Variable
 from moorage.core.models import Json
 from moorage.core.objects import WORKLOAD_KINDS
 from moorage.core.problems import InvalidFiles, MoorageError, errors, remedy, shown
-from moorage.fleet.plan import EnvironmentPlan
 from moorage.guard.verdict import Verdict
+from moorage.link.plan import EnvironmentPlan
 from moorage.registry.entry import Entry
 from moorage.report.catalogue.members import provider_of, subject_of
 from moorage.report.catalogue.model import judged_entries

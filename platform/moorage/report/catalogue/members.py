@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from moorage.core import names
 from moorage.core.binding import Binding
 from moorage.core.part import Part
-from moorage.fleet.plan import EnvironmentPlan
+from moorage.link.plan import EnvironmentPlan
 from moorage.registry.entry import Entry
 from moorage.report.catalogue import shape
 from moorage.report.catalogue.shape import Ref, RelationType

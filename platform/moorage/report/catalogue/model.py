@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from moorage.core.part import Footprint, Part
 from moorage.core.problems import Problem
-from moorage.fleet.plan import EnvironmentPlan
-from moorage.fleet.promotion import promotion_rule
 from moorage.guard.limits import each
 from moorage.guard.verdict import Verdict
+from moorage.link.plan import EnvironmentPlan
+from moorage.link.promotion import promotion_rule
 from moorage.registry.autonomy import environment_level, instance_level
 from moorage.registry.entry import Entry
 from moorage.registry.load import UNNAMED

@@ -1,0 +1,86 @@
+"""What a secret backend must be told, so that each store's identity reads its own entries and no others."""
+
+import json
+import shlex
+from collections.abc import Callable, Sequence
+
+from moorage.config.secret_backend import SecretBackendSpec
+from moorage.core import names
+from moorage.core.models import Json
+from moorage.core.objects import present
+from moorage.features.stores.part import LOGIN_KEYS, STORE, StoreArgs
+from moorage.report.dumping import as_yaml
+
+_TOKEN_LIFE = "10m"
+
+
+def access_of(store: StoreArgs) -> Json:
+    return {
+        "system": store.labels[names.SYSTEM],
+        "environment": store.labels[names.ENVIRONMENT],
+        "identity": store.identity,
+        **_ACCESS[store.backend.type](store),
+    }
+
+
+def as_text(backend: SecretBackendSpec, stores: Sequence[StoreArgs]) -> str:
+    """A shell script for Vault, and YAML for the others."""
+    if backend.type == "vault":
+        return "\n".join(["#!/bin/sh\nset -eu\n", *map(_vault_commands, stores)])
+    if backend.type == "kubernetes":
+        return as_yaml(body for store in stores for body in _kubernetes(store)["objects"])
+    return as_yaml(map(access_of, stores))
+
+
+def _kubernetes(store: StoreArgs) -> Json:
+    return {"objects": [built.body for built in STORE.objects(store) if not built.cluster_scoped]}
+
+
+def _vault(store: StoreArgs) -> Json:
+    paths = [*(f"{folder}*" for folder in store.folders), *store.entries_outside_folders]
+    rules = [f'path "{store.backend.mount}/data/{path}" {{ capabilities = ["read"] }}\n' for path in paths]
+    role = {
+        "bound_service_account_names": [store.identity],
+        "bound_service_account_namespaces": [store.backend_namespace],
+        "audience": store.backend.audience,
+        "token_policies": [store.identity],
+        "token_ttl": _TOKEN_LIFE,
+    }
+    return {
+        "policy": "".join(rules),
+        "rolePath": f"auth/{store.backend.auth_mount}/role/{store.identity}",
+        "role": role,
+    }
+
+
+def _vault_commands(store: StoreArgs) -> str:
+    access, namespace = _vault(store), store.backend.vault_namespace
+    flags = [f"-namespace={namespace}"] if namespace else []
+    # Through stdin, where neither the shell nor Vault's key=value syntax gives a name a meaning.
+    return (
+        f"{shlex.join(['vault', 'policy', 'write', *flags, store.identity, '-'])} <<'END'\n{access['policy']}END\n"
+        f"{shlex.join(['vault', 'write', *flags, access['rolePath'], '-'])} <<'END'\n"
+        f"{json.dumps(access['role'], indent=2)}\nEND\n"
+    )
+
+
+def _infisical(store: StoreArgs) -> Json:
+    def may_read(folder: Json, name: str | None = None) -> Json:
+        environment = {"$eq": store.backend.environment}
+        conditions = present(environment=environment, secretPath=folder, secretName=name and {"$eq": name})
+        return {"subject": "secrets", "action": ["describeSecret", "readValue"], "conditions": conditions}
+
+    permissions = []
+    for folder in store.folders:
+        permissions += [may_read({"$eq": f"/{folder.rstrip('/')}"}), may_read({"$glob": f"/{folder}**"})]
+    for path in store.entries_outside_folders:
+        folder, _, name = path.rpartition("/")
+        permissions.append(may_read({"$eq": f"/{folder}"}, name))
+    return {
+        "project": store.backend.project,
+        "universalAuthSecret": {"namespace": store.backend_namespace, "name": store.identity, "keys": list(LOGIN_KEYS)},
+        "permissions": permissions,
+    }
+
+
+_ACCESS: dict[str, Callable[[StoreArgs], Json]] = {"kubernetes": _kubernetes, "vault": _vault, "infisical": _infisical}

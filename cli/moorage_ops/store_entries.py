@@ -1,0 +1,54 @@
+"""The entries that a cluster reads from its secret backend, and where each is until it has moved there."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from moorage.config.secret_backend import IDENTITY_PREFIX
+from moorage.features.grafana.accounts import is_token_store
+from moorage.guard.verdict import Verdict
+from moorage.kinds.remote import referenced_key
+from moorage.link.sources import Sources
+from moorage.report.render import cluster_objects
+
+
+class Needed(NamedTuple):
+    # As the backend names it.
+    entry: str
+    keys: list[str]
+    # Its name in `secretStore`, while that is still read.
+    source: str | None
+
+
+def once_moved(sources: Sources, stack: str) -> Sources:
+    """The fleet as it will be without this cluster's `secretStore`."""
+    cluster = sources.cluster(stack)
+    moved = replace(cluster, spec=cluster.spec.but(secret_store=None))
+    return replace(sources, clusters={**sources.clusters, stack: moved})
+
+
+def needed_entries(moved: Verdict, present: Verdict | None, stack: str, systems: Collection[str]) -> list[Needed]:
+    before = _reads(present, stack, systems) if present else {}
+    keys: dict[tuple[str, str], set[str]] = {}
+    for target, read in _reads(moved, stack, systems).items():
+        if read.store.startswith(IDENTITY_PREFIX) and not is_token_store(read.store):
+            keys.setdefault((read.entry, before[target].entry if target in before else ""), set()).add(read.key)
+    return [Needed(entry, sorted(own), source or None) for (entry, source), own in sorted(keys.items())]
+
+
+class _Read(NamedTuple):
+    store: str
+    entry: str
+    key: str
+
+
+def _reads(verdict: Verdict, stack: str, systems: Collection[str]) -> dict[tuple[str, str, str], _Read]:
+    """By the namespace, name and key of the Secret that is filled."""
+    return {
+        (built.body["metadata"]["namespace"], built.name, item["secretKey"]): _Read(
+            built.body["spec"]["secretStoreRef"]["name"], item["remoteRef"]["key"], referenced_key(item["remoteRef"])
+        )
+        for _, built in cluster_objects(verdict, stack, systems)
+        if built.kind == "ExternalSecret"
+        for item in built.body["spec"]["data"]
+    }

@@ -1,0 +1,1 @@
+"""Velero's backups of an environment."""

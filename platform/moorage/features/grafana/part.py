@@ -1,0 +1,54 @@
+"""One environment's folder in Grafana, with all that goes with it."""
+
+from collections.abc import Iterable
+
+from moorage.config.grafana import GRAFANA_OPERATOR
+from moorage.core.models import Json
+from moorage.core.objects import Object
+from moorage.core.part import PartType, Transition
+from moorage.features.grafana.accounts import service_accounts, token_secret
+from moorage.features.grafana.alerting import alerting
+from moorage.features.grafana.args import GrafanaArgs
+from moorage.features.grafana.dashboards import dashboards
+from moorage.features.grafana.folder import data_source, folder
+from moorage.features.grafana.instances import GRAFANA_GROUP
+from moorage.kinds import remote
+
+
+class GrafanaType(PartType[GrafanaArgs]):
+    name = "grafana"
+    label = None
+    shared_group = GRAFANA_GROUP
+    store_key = ("contactPoints",)
+
+    def build(self, args: GrafanaArgs) -> list[Object]:
+        given = [folder(args), *(data_source(args, name, source) for name, source in args.data_sources.items())]
+        return [*given, *dashboards(args, given[0]), *alerting(args, given), *service_accounts(args)]
+
+    def claims(self, args: GrafanaArgs) -> Iterable[tuple[str, str]]:
+        credentials = (args.contact_points[name].credential for name in args.entries)
+        secrets = [*map(token_secret, args.service_accounts), *(one.secret_name for one in credentials if one)]
+        return [claim for name in secrets for claim in remote.external_secret_claims(name)]
+
+    def operators(self, args: GrafanaArgs) -> tuple[str, ...]:
+        return (GRAFANA_OPERATOR, *([remote.OPERATOR] if args.entries or args.service_accounts else []))
+
+    def store_paths(self, args: GrafanaArgs) -> list[str]:
+        return sorted({entry.path for entry in args.entries.values()})
+
+    def facts(self, args: GrafanaArgs) -> Json:
+        return {"instance": args.instance, "profile": args.profile, "keepsFolder": args.keeps_folder}
+
+    def transition(self, old: Json, args: GrafanaArgs) -> Iterable[Transition]:
+        if old["instance"] != args.instance:
+            yield Transition(
+                "profile",
+                f"its folder is in the Grafana {old['instance']}, and cannot move to {args.instance}; keep a profile "
+                "of that instance, or remove `grafana`, deploy that, and add it again for a new, empty folder",
+            )
+        elif old["profile"] != args.profile:
+            message = f"the access list and data sources of {args.profile} replace those of {old['profile']}"
+            yield Transition("profile", message, "notice")
+
+
+GRAFANA = GrafanaType()

@@ -1,0 +1,1 @@
+"""Scraping, alerts, objectives and probes, through the cluster's Prometheus."""

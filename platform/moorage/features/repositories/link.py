@@ -1,0 +1,79 @@
+"""The GitHub repositories that components ask for with `createRepo`."""
+
+from collections.abc import Mapping
+from typing import get_args
+
+from moorage.config.github import GITHUB_FILE
+from moorage.core.problems import remedy, shown
+from moorage.features.repositories.args import Language, RepositoryArgs, Starter
+from moorage.link.feature import Feature
+from moorage.link.sources import Sources
+from moorage.registry.entry import Entry
+from moorage.source.document import Where
+from moorage.workload.spec import ComponentSpec, LibrarySpec
+
+
+class RepositoriesFeature(Feature):
+    name = "repositories"
+
+    def plan_outside(self, sources: Sources, holders: Mapping[str, str] | None) -> dict[str, list[RepositoryArgs]]:
+        """While it is not known who has a name, nobody is refused over another system's."""
+        taken = dict(holders or {})
+        planned: dict[str, list[RepositoryArgs]] = {}
+        for entry in sources.entries.values():
+            everyone: dict[str, ComponentSpec | LibrarySpec] = {**entry.components, **entry.libraries}
+            for name, component in everyone.items():
+                where = entry.where.at("components", name)
+                if not component.create_repo or not (args := _repository(sources, entry, name, component, where)):
+                    continue
+                holder = taken.setdefault(args.name.lower(), entry.name)
+                if holder == entry.name and all(
+                    other.name.lower() != args.name.lower() for other in planned.get(holder, ())
+                ):
+                    planned.setdefault(entry.name, []).append(args)
+                elif holder == entry.name or holders is not None:
+                    where.at("repo").error(
+                        f"the system {shown(holder)} already creates {shown(component.repo)}; remove createRepo here"
+                    )
+        return planned
+
+
+def _repository(
+    sources: Sources, entry: Entry, name: str, component: ComponentSpec | LibrarySpec, where: Where
+) -> RepositoryArgs | None:
+    github, asked = sources.github, where.at("createRepo")
+    organization, _, repository = (component.repo or "").partition("/")
+    if github is None:
+        asked.error(f"there is no {GITHUB_FILE} to say where; run `moorage init --update --org ORGANISATION`")
+    elif not component.repo:
+        asked.error("the repository has no name; set repo, as owner/name")
+    elif organization.lower() != github.organization.lower():
+        where.at("repo").error(
+            f"{shown(component.repo)} is not in the fleet's organisation; write {github.organization}/{repository}"
+        )
+    elif repository.lower() == github.spec.fleet_repository.lower():
+        where.at("repo").error(f"{shown(component.repo)} is the fleet's own repository; choose another name")
+    elif isinstance(component, ComponentSpec) and component.lang not in get_args(Language):
+        where.at("lang").error(
+            f"there is no starter for {shown(component.lang)}; {remedy(component.lang or '', get_args(Language))}"
+        )
+    elif isinstance(component, ComponentSpec) and not component.repository.startswith("ghcr.io/"):
+        where.at("image").error("a starter's workflow pushes to ghcr.io only; remove image or createRepo")
+    else:
+        starter = None
+        if isinstance(component, ComponentSpec) and (
+            stages := [one for one in entry.spec.environments if one in entry.instances(component)]
+        ):
+            fleet = f"{github.organization}/{github.spec.fleet_repository}"
+            starter = Starter(
+                lang=component.lang,
+                image=component.repository,
+                target=f"{entry.name}/{name}",
+                environment=stages[0],
+                fleet_repository=fleet,
+            )
+        team = sources.policy.team_of(entry.spec.owner)
+        return RepositoryArgs(
+            name=repository, description=f"{name}, of the system {entry.name}", team=team, starter=starter
+        )
+    return None

@@ -1,0 +1,1 @@
+"""A secret store for each environment."""

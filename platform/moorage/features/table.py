@@ -1,0 +1,18 @@
+"""Every feature. Each is linked after those above it, and sees their parts."""
+
+from moorage.features.backup.link import BackupFeature
+from moorage.features.grafana.link import GrafanaFeature
+from moorage.features.monitoring.link import MonitoringFeature
+from moorage.features.repositories.link import RepositoriesFeature
+from moorage.features.stores.link import StoresFeature
+from moorage.features.telemetry.link import TelemetryFeature
+from moorage.link.feature import Feature
+
+FEATURES: tuple[Feature, ...] = (
+    TelemetryFeature(),
+    BackupFeature(),
+    MonitoringFeature(),
+    GrafanaFeature(),
+    StoresFeature(),
+    RepositoriesFeature(),
+)

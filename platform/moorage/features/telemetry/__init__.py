@@ -1,0 +1,1 @@
+"""An OpenTelemetry collector for each environment."""

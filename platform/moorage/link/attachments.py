@@ -1,0 +1,51 @@
+"""A resource with `attach`, linked to the shared service that another system offers."""
+
+from collections.abc import Sequence
+
+from moorage.core import names
+from moorage.core.part import Part, PartId
+from moorage.core.problems import shown
+from moorage.kinds.sharing import Service
+from moorage.link.offers import Offers, resource_key
+from moorage.link.scope import Scope
+from moorage.tenancy.environment import Offer
+
+
+def attachment(scope: Scope, name: str, reference: str, users: Sequence[str], offers: Offers) -> Part | None:
+    kind, settings, origin = scope.entry.kind_of[name], scope.resources[name], scope.resource_origin(name)
+    offer = _offer(scope, name, reference, offers)
+    if offer is None or kind.tenant is None:
+        return None
+    system, _, resource = reference.partition("/")
+    namespace = names.namespace_of(system, scope.environment)
+    common = {
+        **scope.common_args(names.RESOURCE, name, names.resource_name(scope.entry.name, name)),
+        "service": Service(reference=reference, namespace=namespace, server=offer.terms["server"]),
+        "system": scope.entry.name,
+        "resource": name,
+        "rotation": settings.rotation,
+    }
+    args = kind.tenant.resolve(settings, common, offer.terms, list(users))
+    for key, message in kind.tenant.faults(args, offer.terms):
+        origin.at(key).error(message)
+    service = PartId(system, scope.environment, kind.name, resource)
+    return Part(scope.part_id(kind.tenant.name, name), kind.tenant, args, (service,))
+
+
+def _offer(scope: Scope, name: str, reference: str, offers: Offers) -> Offer | None:
+    own, wanted, where = scope.entry.name, scope.entry.kind_of[name].name, scope.resource_origin(name).at("attach")
+    system, _, resource = reference.partition("/")
+    if system == own:
+        where.error(f"{shown(reference)} is this system's own; list {shown(resource)} in the component's uses")
+        return None
+    offer = offers.known.get(system, {}).get((scope.environment, scope.cluster.name), {}).get(resource_key(resource))
+    if offer and own in offer.consumers:
+        if offer.terms["type"] == wanted:
+            return offer
+        where.error(f"{shown(reference)} is a {offer.terms['type']}, and this is a {wanted}; make the types match")
+    elif not offers.reports_absence(system, scope.environment, scope.cluster.name, where):
+        where.error(
+            f"{shown(system)} does not offer {shown(resource)} to this system in {scope.environment}; "
+            f"check the name, or ask its owner to add {shown(own)} to its offeredTo, or to one of its vhosts"
+        )
+    return None

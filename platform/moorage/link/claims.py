@@ -1,0 +1,146 @@
+"""Names that two parts cannot both have. The incumbent keeps its name, and the newcomer gets the error."""
+
+from collections.abc import Container, Iterator, Mapping
+from typing import NamedTuple
+
+from moorage.config.operators import OPERATORS
+from moorage.core.part import Part, PartId
+from moorage.core.problems import shown
+from moorage.features.table import FEATURES
+from moorage.link.plan import EnvironmentPlan, Origin, SystemPlan
+from moorage.link.sources import Sources
+from moorage.tenancy.environment import ENVIRONMENT
+
+NAMESPACE, HOST, ROUTE, STORE_ENTRY = "namespace", "host", "host and path", "secret store entry"
+
+_KEYS = {NAMESPACE: "", HOST: "expose", ROUTE: "expose", STORE_ENTRY: "remote"}
+_REMEDIES = {
+    NAMESPACE: "rename the system or the environment",
+    HOST: "choose another, or have policy.yaml list it in both systems' sharedHosts",
+    ROUTE: "choose another host or path",
+    STORE_ENTRY: "set another remote.path",
+}
+
+
+class Claim(NamedTuple):
+    what: str
+    name: str
+
+
+# Who has each name now: in the cluster, or at a git revision.
+Incumbents = Mapping[Claim, frozenset[PartId]]
+
+
+def fleet_claims(part: Part) -> Iterator[Claim]:
+    """The names that it takes across the whole fleet, as opposed to within its namespace."""
+    if part.type is ENVIRONMENT:
+        yield Claim(NAMESPACE, part.args.namespace)
+    for hostname, prefix in part.type.served(part.args):
+        yield from route_claims(hostname, prefix)
+    for path in part.type.store_paths(part.args):
+        yield Claim(STORE_ENTRY, path)
+
+
+def route_claims(hostname: str, path: str) -> list[Claim]:
+    return [Claim(HOST, hostname), Claim(ROUTE, hostname + path)]
+
+
+def check_claims(sources: Sources, systems: list[SystemPlan], incumbents: Incumbents, judged: Container[str]) -> bool:
+    """Among newcomers, the first in `systems` wins. True if two systems wanted one name.
+
+    Only parts on the `judged` clusters are refused: who has a name elsewhere is for that stack to say.
+    """
+    reserved = _reserved_namespaces(sources)
+    wanted: dict[Claim, dict[PartId, Origin]] = {}
+    elsewhere: set[PartId] = set()
+    for environment in (environment for system in systems for environment in system.environments):
+        _check_namespace(environment, reserved)
+        _check_objects(environment)
+        for part in environment.declared:
+            if environment.cluster not in judged:
+                elsewhere.add(part.id)
+            for claim in fleet_claims(part):
+                wanted.setdefault(claim, {})[part.id] = environment.origins[part.id]
+
+    contested, refused = False, set()
+    for claim, claimants in wanted.items():
+        present = incumbents.get(claim, frozenset())
+        # A system may pass a name from one of its parts to another in a single change.
+        holders = [holder for holder in sorted(present) if holder in claimants or _only_others(holder, claimants)]
+        systems_present = {holder.system for holder in present}
+        for part_id in sorted(claimants, key=lambda one: (one.system not in systems_present, one not in elsewhere)):
+            rival = next((holder for holder in holders if _excludes(sources, claim, holder, part_id)), None)
+            if part_id in present and (rival is None or rival in present):
+                continue
+            if rival is None:
+                holders.append(part_id)
+            elif (part_id, _KEYS[claim.what]) not in refused and (
+                part_id not in elsewhere or rival.system == part_id.system
+            ):
+                refused.add((part_id, _KEYS[claim.what]))
+                contested |= rival.system != part_id.system
+                _refuse(claim, rival, claimants[part_id], still_wanted=rival in claimants)
+    return contested
+
+
+def _only_others(holder: PartId, claimants: Mapping[PartId, Origin]) -> bool:
+    return all(claimant.system != holder.system for claimant in claimants)
+
+
+def _excludes(sources: Sources, claim: Claim, holder: PartId, claimant: PartId) -> bool:
+    if holder == claimant:
+        return False
+    if claim.what in (NAMESPACE, ROUTE):
+        return True
+    if holder.system == claimant.system:
+        return False
+    grants = [sources.policy.grants(part_id.system) for part_id in (holder, claimant)]
+    if claim.what == HOST:
+        return not all(claim.name in grant.shared_hosts for grant in grants)
+    return not any(grant.covers_secret(claim.name) for grant in grants)
+
+
+def _refuse(claim: Claim, rival: PartId, origin: Origin, *, still_wanted: bool) -> None:
+    later = "" if still_wanted else ", or deploy again once that has let go of it"
+    origin.at(_KEYS[claim.what]).error(
+        f"the {claim.what} {shown(claim.name)} belongs to the {rival}; {_REMEDIES[claim.what]}{later}"
+    )
+
+
+def _reserved_namespaces(sources: Sources) -> dict[str, str]:
+    reserved = {
+        operator.namespace: f"the operator {name}"
+        for name, operator in reversed(OPERATORS.items())
+        if operator.namespace
+    }
+    for cluster in sources.clusters.values():
+        spec = cluster.spec
+        reserved |= {own.namespace: f"the operator {name}" for name, own in spec.operators.items() if own.namespace}
+        if spec.gateway:
+            reserved[spec.gateway.namespace] = "the gateway"
+        for feature in FEATURES:
+            reserved |= feature.reserved_namespaces(cluster)
+    return reserved
+
+
+def _check_namespace(environment: EnvironmentPlan, reserved: dict[str, str]) -> None:
+    namespace = environment.args.namespace
+    if user := "Kubernetes" if namespace.startswith("kube-") else reserved.get(namespace):
+        environment.origins[environment.frame.id].base.error(
+            f"the namespace {shown(namespace)} is reserved for {user}; {_REMEDIES[NAMESPACE]}", on_key=True
+        )
+
+
+def _check_objects(environment: EnvironmentPlan) -> None:
+    """Data comes first in `declared`, so it is the component that is asked to change its name."""
+    holders: dict[tuple[str, str], PartId] = {}
+    for part in environment.declared:
+        for claim in part.type.claims(part.args):
+            holder = holders.setdefault(claim, part.id)
+            if holder != part.id:
+                whose = f"the {holder.type} {shown(holder.name)}" if holder.name else "the namespace itself"
+                environment.origins[part.id].base.error(
+                    f"its {claim[0]} would be called {shown(claim[1])}, and {whose} needs that name; rename it",
+                    on_key=True,
+                )
+                break

@@ -1,0 +1,74 @@
+"""Checks of an instance's configs, against all else that its pods mount and are given."""
+
+from collections.abc import Callable, Collection
+
+from moorage.core import names
+from moorage.core.problems import shown
+from moorage.link.scope import Scope
+from moorage.source.document import Where
+from moorage.workload.args import WorkloadArgs
+from moorage.workload.configs import ConfigSpec, config_volume
+from moorage.workload.mounts import folders
+from moorage.workload.variables import injected, looks_secret
+
+# Kubernetes allows 1 MiB, but a config is in Pulumi's state twice, and every team's run reads that.
+_MOST_KIB = 256
+
+
+def check_configs(scope: Scope, args: WorkloadArgs, where_of: Callable[[str], Where]) -> None:
+    volumes, given = folders(args), injected(args)
+    mounts = [*volumes.values(), *(config.path for config in args.configs.values() if config.path)]
+    paths, variables = set(volumes.values()), {*given, *args.env}
+    for name, config in args.configs.items():
+        where = where_of(name)
+        _check_source(scope, config, where)
+        if not (config.path or config.variables):
+            where.error("nothing would read it; add path, or variables: true")
+        if config_volume(name) in volumes or len(config_volume(name)) > names.LABEL_LIMIT:
+            where.error(f"its volume's name {shown(config_volume(name))} is taken or too long; rename it", on_key=True)
+        if config.path:
+            files = tuple(f"{config.path}/{key}/" for key in config.data)
+            covered = (
+                config.path
+                if config.path in paths
+                else next((one for one in mounts if f"{one}/".startswith(files)), None)
+            )
+            if covered:
+                where.at("path").error(f"something else is mounted at {shown(covered)}; choose another folder")
+            paths.add(config.path)
+        for key, value in config.data.items() if config.variables else ():
+            if fault := _variable_fault(key, value, variables, given):
+                where.at("data", key).error(fault)
+            variables.add(key)
+
+
+def _check_source(scope: Scope, config: ConfigSpec, where: Where) -> None:
+    if bool(config.data) == bool(config.existing):
+        where.error("a config has exactly one source; write either data or existing")
+    elif config.existing and config.existing in _made_here(scope):
+        where.at("existing").error(
+            "this is another config's ConfigMap, which could change or go unnoticed; share its data with a YAML anchor"
+        )
+    if sum(len(text.encode()) for text in config.data.values()) > _MOST_KIB * 1024:
+        where.at("data").error(f"this is more than {_MOST_KIB} KiB; put large files in the image")
+
+
+def _made_here(scope: Scope) -> set[str]:
+    return {
+        config.object_name(component, name)
+        for component, spec in scope.instances.items()
+        for name, config in spec.configs.items()
+        if not config.existing
+    }
+
+
+def _variable_fault(key: str, value: str, taken: Collection[str], given: Collection[str]) -> str | None:
+    if key in taken:
+        return f"the variable {key} is already set; remove one of the two"
+    if "\0" in value:
+        return "a variable cannot hold a NUL character; remove it"
+    if any(f"${{{name}}}" in value for name in given):
+        return "${NAME} is not filled in within a config; move this variable to `env`"
+    if looks_secret(key, value):
+        return "this looks like a secret, and the registry is readable by all; move it to `secrets`"
+    return None

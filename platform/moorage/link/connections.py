@@ -1,0 +1,98 @@
+"""Whom a component may call, and who may call it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from moorage.core.binding import Binding
+from moorage.core.network import Peer, component_peer, system_peer
+from moorage.core.part import Part
+from moorage.core.problems import shown
+from moorage.kinds.spec import ResourceArgs
+from moorage.link.offers import Offers, consume
+from moorage.link.plan import Origin
+from moorage.link.routes import proxies_of
+from moorage.link.scope import Scope
+from moorage.registry.spec import EVENTS
+from moorage.workload.aliases import AliasArgs
+from moorage.workload.expose.service import SERVICE_PORT
+from moorage.workload.part import address_binding, on_all_ports
+from moorage.workload.spec import ComponentSpec
+
+
+class _Call(NamedTuple):
+    # What its variables are named after.
+    label: str
+    callee: str
+    # None where there is nothing to reach.
+    endpoint: Peer | None
+    service_port: int = SERVICE_PORT
+
+
+def _calls(scope: Scope, component: ComponentSpec) -> Iterator[_Call]:
+    """Within its own system. A component that it calls is open on every port, and an API on its own."""
+    entry = scope.entry
+    for name in sorted(set(component.calls)):
+        callee = scope.running.get(name)
+        port = callee.listens_on if callee else None
+        yield _Call(name, name, on_all_ports(component_peer(name), port, callee.ports) if callee and port else None)
+    for api in sorted(set(component.consumes) & entry.spec.apis.keys()):
+        provider, ports = entry.providers.get(api, ""), entry.api_ports(api)
+        if ports and provider in scope.running:
+            yield _Call(api, provider, component_peer(provider).on(ports[1]), ports[0])
+        elif entry.spec.apis[api].type != EVENTS and provider not in entry.libraries:
+            yield _Call(api, provider, None)
+
+
+def main_port_is_grpc(scope: Scope, component: ComponentSpec) -> bool:
+    apis = filter(None, map(scope.entry.spec.apis.get, component.provides))
+    return {api.type for api in apis if api.type != EVENTS and api.port is None} == {"grpc"}
+
+
+def addresses_of(
+    scope: Scope, name: str, component: ComponentSpec, offers: Offers, origin: Origin
+) -> Iterator[Binding | None]:
+    """None for each that could not be linked."""
+    for label, callee, endpoint, port in _calls(scope, component):
+        yield address_binding(label, callee, scope.namespace, endpoint, port) if endpoint else None
+    for index, reference in sorted(enumerate(component.consumes), key=lambda item: item[1]):
+        if "/" in reference:
+            place = (scope.environment, scope.cluster.name)
+            yield consume(reference, (scope.entry.name, name), place, offers, origin.base.at("consumes", index))
+
+
+def clients_of(scope: Scope, name: str, spec: ComponentSpec) -> Iterator[Peer]:
+    for caller, component in scope.running.items():
+        for call in (
+            _calls(scope, component) if name in component.calls or set(component.consumes) & set(spec.provides) else ()
+        ):
+            if call.callee == name and call.endpoint:
+                yield component_peer(caller).on(*call.endpoint.ports, udp=call.endpoint.udp_ports)
+    # From the provider's own list alone, so that revoking works whatever state the consumer is in.
+    for api in sorted(scope.entry.spec.apis.keys() & set(spec.provides)):
+        if ports := scope.entry.api_ports(api):
+            for consumer in scope.entry.spec.apis[api].consumers:
+                system, _, component_name = consumer.partition("/")
+                yield system_peer(system, scope.environment, component_name).on(ports[1])
+    if spec.expose and spec.listens_on:
+        yield from (proxy.on(spec.listens_on) for proxy in proxies_of(scope))
+    yield from (peer.peer(scope.environment) for peer in spec.allow_ingress_from)
+
+
+def egress_of(scope: Scope, spec: ComponentSpec, used: list[Part], origin: Origin) -> tuple[Peer, ...] | None:
+    if (spec.egress or ("closed" if spec.allow_egress_to else scope.spec.egress)) == "open":
+        return None
+    peers = [peer.peer(scope.environment) for peer in spec.allow_egress_to]
+    for part in used:
+        if isinstance(part.args, AliasArgs):
+            peers += [Peer(cidr=cidr).on(part.args.port) for cidr in part.args.cidrs]
+            if not (part.args.cidrs or spec.allow_egress_to):
+                origin.base.warn(
+                    f"its egress is closed in {scope.environment}, so it cannot reach {shown(part.id.name)}; "
+                    "add that service's cidrs"
+                )
+        elif isinstance(part.args, ResourceArgs) and part.args.remote and not spec.allow_egress_to:
+            origin.base.warn(
+                f"its egress is closed in {scope.environment}, so it cannot reach the external {part.id.type} "
+                f"{shown(part.id.name)}; add that address to allowEgressTo"
+            )
+    return tuple(peers)

@@ -1,0 +1,70 @@
+"""How a feature plugs in. docs/adding-a-feature.md has an example."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from moorage.config.policy import Policy
+from moorage.config.stacks import Cluster
+from moorage.core.binding import Binding
+from moorage.core.models import Spec
+from moorage.core.part import Part, PartType
+from moorage.link.plan import EnvironmentPlan, Origin
+from moorage.link.scope import Scope
+from moorage.link.sources import Sources
+from moorage.source.document import Where
+from moorage.tenancy.shared import SharedGroup
+
+
+class Earlier(NamedTuple):
+    """The parts of an environment that are linked so far, and that deploy."""
+
+    # What components use, by name: volumes, resources, secrets and aliases.
+    backing: Mapping[str, Part]
+    # The components with their routes, and the parts of earlier features.
+    running: Sequence[Part]
+
+
+class Feature:
+    """Only `name` is required. The methods run in the order in which they stand here."""
+
+    name: ClassVar[str]
+    # No descriptor may take the name of one of these.
+    part_types: ClassVar[tuple[PartType[Any], ...]] = ()
+    # Their fields become keys of every system, and of every environment.
+    system_keys: ClassVar[type[Spec] | None] = None
+    environment_keys: ClassVar[type[Spec] | None] = None
+    # True to be linked before the components, so that `bindings` can lead them to its parts.
+    precedes_components: ClassVar[bool] = False
+
+    def check_config(self, clusters: Mapping[str, Cluster], policy: Policy, policy_where: Where) -> None:
+        """Checks the platform team's files. An error here stops the whole run."""
+
+    def plan_outside(self, sources: Sources, holders: Mapping[str, str] | None) -> dict[str, list[Any]]:
+        """By system, the args of what it makes on no cluster. Each has a `name`.
+
+        `holders` has the system that has each lower-case name now, or is None if that is not known.
+        """
+        return {}
+
+    def check_system(self, scopes: Sequence[Scope]) -> None:
+        """Checks all the environments of one system together."""
+
+    def link(self, scope: Scope, earlier: Earlier) -> Iterable[tuple[Part, Origin]]:
+        """Its parts in one environment, each with where it is written."""
+        return ()
+
+    def bindings(self, scope: Scope, component: str, earlier: Earlier) -> Iterable[Binding]:
+        """What it gives a component, such as variables."""
+        return ()
+
+    def finish(self, scope: Scope, plan: EnvironmentPlan) -> EnvironmentPlan:
+        """For a feature that must see, or change, the whole environment."""
+        return plan
+
+    def reserved_namespaces(self, cluster: Cluster) -> dict[str, str]:
+        """The namespaces that no system may take, each with what it is for."""
+        return {}
+
+    def shared_groups(self, cluster: Cluster, policy: Policy) -> list[SharedGroup]:
+        """The objects that a cluster has once. A part type names the group that it needs in `shared_group`."""
+        return []

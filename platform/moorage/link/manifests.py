@@ -1,0 +1,213 @@
+"""A component's chart, folder or extra manifests: expanded, confined, and given the system's labels."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from moorage.config.policy import POLICY_FILE
+from moorage.core import names
+from moorage.core.models import Json, deep_merged
+from moorage.core.part import Part
+from moorage.core.problems import remedy, shown
+from moorage.link.images import admit_image
+from moorage.link.plan import Origin
+from moorage.link.scope import Scope
+from moorage.source.document import Where
+from moorage.source.files import Unreadable
+from moorage.source.parse import BadYaml, decode
+from moorage.workload.args import WorkloadArgs
+from moorage.workload.expose.service import SERVICE_PORT
+from moorage.workload.raw.adapt import PodDefaults, adapt_pod, add_pod_labels
+from moorage.workload.raw.expand import helm_objects, kustomize_objects
+from moorage.workload.raw.part import MANIFESTS, ManifestsArgs
+from moorage.workload.raw.reading import CannotExpand, objects_in, plain
+from moorage.workload.raw.rules import breaches, key_of, reach_breach
+from moorage.workload.raw.shapes import SERVING_KINDS, pod_of
+from moorage.workload.raw.spec import ExternalSpec
+
+
+class _Item(NamedTuple):
+    body: Any
+    where: Where
+    # It is written at `where`, so a message can point at the very field.
+    in_place: bool = False
+    is_external: bool = False
+
+
+def with_manifests(scope: Scope, workload: Part) -> tuple[Part, tuple[Part, Origin] | None]:
+    """The workload, which may take over a Service of its chart, and the part that holds the objects."""
+    name, args = workload.id.name, workload.args
+    assert isinstance(args, WorkloadArgs)
+    spec, origin = scope.instances[name], scope.origin(name)
+    if not (spec.external or spec.extra_manifests) or not scope.entry.is_whole:
+        return workload, None
+    before = len(origin.base.found)
+    items = [*_external(scope, name, origin.at("external")), *_extra(scope, name, origin.at("extraManifests"))]
+    items = _confined(scope, name, items)
+    is_sound = not any(problem.is_error for problem in origin.base.found[before:])
+    repositories = {
+        names.image_repository(one["image"]) for item in items for one in pod_of(item.body).get("containers", [])
+    }
+    if spec.external and spec.image and is_sound and names.image_repository(spec.image) not in repositories:
+        origin.at("image").error(
+            f"no container runs {shown(spec.image)}, so a pin would do nothing; "
+            f"{remedy(spec.image, sorted(repositories))}"
+        )
+    for item in items:
+        adapt_pod(item.body, _defaults(scope, args, item))
+    bodies = [item.body for item in items]
+    if spec.external and args.port and is_sound:
+        own = [item.body for item in items if item.is_external]
+        _mark_serving_pods(own, args.port, origin)
+        for service in (body for body in own if key_of(body) == f"Service/{name}"):
+            bodies.remove(service)
+            args = args.but(service_ports=_ports_of(service, own, args.port or 0, origin))
+    if not bodies:
+        return replace(workload, args=args), None
+    own_args = ManifestsArgs(**scope.common_args(names.COMPONENT, name, name), bodies=tuple(bodies))
+    part = Part(scope.part_id(MANIFESTS.name, name), MANIFESTS, own_args, workload.after)
+    return replace(workload, args=args), (part, Origin(origin.at("external" if spec.external else "extraManifests")))
+
+
+def _external(scope: Scope, name: str, where: Where) -> Iterator[_Item]:
+    external = scope.instances[name].external
+    try:
+        bodies = _expanded(scope, name, external) if external else []
+    except (CannotExpand, Unreadable) as error:
+        where.error(f"a path {error}" if isinstance(error, Unreadable) else str(error))
+        return
+    for body in bodies:
+        key = key_of(body) or ""
+        if external and not {key, key.partition("/")[0]} & set(external.omit):
+            yield _Item(body, where, is_external=True)
+    if external and not bodies:
+        where.error("this gives no objects; check its path and its values")
+    present = {name for body in bodies if (key := key_of(body) or "") for name in (key, key.partition("/")[0])}
+    for index, omitted in enumerate(external.omit if external else ()):
+        if omitted not in present:
+            where.at("omit", index).warn(f"there is no {omitted} to leave out; {remedy(omitted, sorted(present))}")
+
+
+def _expanded(scope: Scope, name: str, external: ExternalSpec) -> list[Json]:
+    files, helm, allowed = scope.sources.files, external.helm, scope.sources.policy.chart_repositories
+    if helm is None:
+        return kustomize_objects(files, scope.fill(str(external.kustomize)))
+    if helm.repository and allowed is not None and not any(names.is_under(helm.repository, one) for one in allowed):
+        advice = f"ask for it under chartRepositories in {POLICY_FILE}, or copy the chart into this repository"
+        raise CannotExpand(f"charts may not come from {shown(helm.repository)}; {advice}")
+    values = deep_merged(external.values, external.env_values.get(scope.environment, {}))
+    return helm_objects(files, helm, name, scope.namespace, _filled(scope, values))
+
+
+def _filled(scope: Scope, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _filled(scope, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_filled(scope, item) for item in value]
+    return scope.fill(value) if isinstance(value, str) and "{{" not in value else value
+
+
+def _extra(scope: Scope, name: str, where: Where) -> Iterator[_Item]:
+    for index, written in enumerate(scope.instances[name].extra_manifests):
+        try:
+            if isinstance(written, dict):
+                yield _Item(plain(written), where.at(index), in_place=True)
+                continue
+            raw = scope.sources.files.read(scope.fill(str(written)))
+            if not (bodies := objects_in(decode(raw or b""))):
+                raise CannotExpand(
+                    f"{shown(written)} is missing or empty; write a file's path from the repository's root"
+                )
+            yield from (_Item(body, where.at(index)) for body in bodies)
+        except Unreadable as error:
+            where.at(index).error(f"{shown(written)} {error}")
+        except (CannotExpand, BadYaml) as error:
+            where.at(index).error(str(error))
+
+
+def _confined(scope: Scope, name: str, items: list[_Item]) -> list[_Item]:
+    kept: dict[str, _Item] = {}
+    for item in items:
+        key = key_of(item.body)
+        if key is None or key in kept:
+            item.where.error(
+                f"there are two of {key}; keep one"
+                if key
+                else "an object needs apiVersion, kind and metadata.name; add them"
+            )
+            continue
+        item.body.pop("status", None)
+        is_refused = False
+        for path, message, is_mild in breaches(item.body, scope.confines(name)):
+            is_refused |= not is_mild
+            if not (is_mild and scope.policy_mode == "off"):
+                inside = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+                where, text = (
+                    (item.where.at(*path), message) if item.in_place else (item.where, f"{key}{inside}: {message}")
+                )
+                where.report("warning" if is_mild and scope.policy_mode != "enforce" else "error", text)
+        if not is_refused:
+            kept[key] = item
+    for label, item in kept.items() if len(kept) == len(items) else ():
+        if breach := reach_breach(item.body, [one.body for one in items]):
+            item.where.error(f"{label}: {breach}")
+    return list(kept.values())
+
+
+def _defaults(scope: Scope, args: WorkloadArgs, item: _Item) -> PodDefaults:
+    spec, pin = scope.instances[args.name], scope.pin(args.name)
+
+    def image(written: str) -> str:
+        if (spec.image or not spec.external) and names.image_repository(written) == names.image_repository(
+            _own_image(scope, args.name)
+        ):
+            # The component's own image, which was judged with its pin.
+            if scope.instances.get(scope.entry.pin_holder(args.name), spec).migrate:
+                item.where.error(
+                    "this would run a new version before its migration; use `jobs`, or a component with imageFrom"
+                )
+            return args.image if pin else written
+        return admit_image(scope, written, item.where, item.where)
+
+    return PodDefaults(
+        {**scope.labels, names.COMPONENT: args.name}, args.resources, args.user, args.image_pull_secrets, image
+    )
+
+
+def _own_image(scope: Scope, name: str) -> str:
+    return scope.entry.components[scope.entry.pin_holder(name)].repository
+
+
+def _mark_serving_pods(bodies: list[Json], port: int, origin: Origin) -> None:
+    """Those that the component's Service selects."""
+    serving = [body for body in bodies if body["kind"] in SERVING_KINDS]
+    ports = [
+        {one.get("containerPort") for own in pod_of(body)["containers"] for one in own.get("ports", [])}
+        for body in serving
+    ]
+    chosen = serving if ports == [set()] else [body for body, own in zip(serving, ports, strict=True) if port in own]
+    if len(chosen) == 1:
+        add_pod_labels(chosen[0], {names.ROLE: names.MAIN_ROLE})
+        return
+    others = ", ".join(sorted({str(one) for own in ports for one in own} - {str(port)})) or "no other"
+    origin.at("port").error(
+        f"its Service needs exactly one Deployment or StatefulSet on the port {port}, and there are {len(chosen)}; "
+        f"set port (they have {others}), or type: worker if nothing calls it"
+    )
+
+
+def _ports_of(service: Json, bodies: list[Json], port: int, origin: Origin) -> tuple[Json, ...]:
+    spec = service.get("spec", {})
+    if spec.get("clusterIP") == "None":
+        origin.at("external").error(
+            f"the headless {key_of(service)} has the name of the component's own Service; rename one of the two"
+        )
+    declared = (one for body in bodies for own in pod_of(body).get("containers", []) for one in own.get("ports", []))
+    same = [port, *(one.get("name") for one in declared if one.get("containerPort") == port)]
+    for own in spec.get("ports", []):
+        if own["port"] in (SERVICE_PORT, port) and own.get("targetPort", own["port"]) not in same:
+            origin.at("port").error(
+                f"{key_of(service)} leads its port {own['port']} elsewhere than to {port}; "
+                "set port to match, or rename it"
+            )
+    return tuple(spec.get("ports", []))

@@ -1,0 +1,67 @@
+"""Checks of a linked component's pod, which need its variables, its cluster or policy."""
+
+from moorage.core.problems import shown
+from moorage.link.configs import check_configs
+from moorage.link.scope import Scope
+from moorage.workload.args import WorkloadArgs
+from moorage.workload.mounts import folders
+from moorage.workload.raw.pod_rules import pod_spec_breaches
+from moorage.workload.raw.reading import CannotExpand, plain
+from moorage.workload.raw.rules import identity_breaches
+from moorage.workload.run.rollouts import ARGO_ROLLOUTS
+from moorage.workload.variables import variable_faults
+
+
+def check_pod(scope: Scope, args: WorkloadArgs, *, is_linked: bool) -> None:
+    name, origin, spec = args.name, scope.origin(args.name), scope.instances[args.name]
+    for variable, message, container in variable_faults(args, all_bindings_known=is_linked):
+        if container:
+            section = "sidecars" if container in args.sidecars else "initContainers"
+            scope.written_at(name, section, container).at("env", str(variable)).error(message)
+        else:
+            (scope.written_at(name, "env", variable) if variable else origin.base).error(message)
+    _check_secrets(scope, args)
+    if args.configs and scope.entry.is_whole:
+        check_configs(scope, args, lambda key: scope.written_at(name, "configs", key))
+    if args.pod_spec:
+        _check_pod_spec(scope, args)
+    if annotations := args.service_account.annotations:
+        for path, message, _ in identity_breaches(annotations, scope.confines(name)):
+            origin.at("serviceAccount").at("annotations", *path).error(message)
+    if spec.rollout.by_argo:
+        scope.require_operator(ARGO_ROLLOUTS, origin.at("rollout"))
+    if spec.rollout.analyses and not args.prometheus:
+        origin.at("rollout").at("analyses").error(
+            f"the cluster {shown(scope.cluster.name)} has no Prometheus to ask; set prometheus in {scope.cluster.file}"
+        )
+
+
+def _check_secrets(scope: Scope, args: WorkloadArgs) -> None:
+    spec, where = scope.instances[args.name], scope.origin(args.name).base
+    readers = {"secrets": spec.secret_mounts(scope.overrides(args.name)), "secretRefs": spec.secret_refs}
+    taken = (
+        {*folders(args).values(), *(config.path for config in args.configs.values())} if args.secret_files else set()
+    )
+    for key, secrets in readers.items():
+        for index, secret in enumerate(secrets):
+            if key == "secretRefs" and secret.name in args.image_pull_secrets:
+                where.at(key, index).error(f"{shown(secret.name)} is the platform's pull secret; remove it")
+            elif not (secret.path or secret.gives_variables):
+                where.at(key, index).error("nothing would read it; add path, or remove variables: false")
+            elif secret.path and secret.path in taken:
+                where.at(key, index, "path").error(
+                    f"something else is mounted at {shown(secret.path)}; choose another folder"
+                )
+            taken.add(secret.path)
+
+
+def _check_pod_spec(scope: Scope, args: WorkloadArgs) -> None:
+    where = scope.origin(args.name).at("podSpec")
+    try:
+        if plain(args.pod_spec) != args.pod_spec:
+            where.error("a field has no value; write one, or remove it")
+            return
+        for path, message, _ in pod_spec_breaches(args.pod_spec, scope.sources.policy.priority_classes):
+            scope.written_at(args.name, "podSpec", str(path[0])).at(*path[1:]).error(message)
+    except (AttributeError, TypeError, CannotExpand):
+        where.error("this is not shaped like a pod's spec; compare it with Kubernetes' reference")

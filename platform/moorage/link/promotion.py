@@ -1,0 +1,36 @@
+"""Who moves a version into an environment: a person, or the workflow."""
+
+from moorage.core.part import PartId
+from moorage.link.sources import Sources
+from moorage.registry.entry import Entry
+from moorage.workload.part import WORKLOAD
+from moorage.workload.raw.part import MANIFESTS
+from moorage.workload.spec import MANUAL
+
+
+def promotion_rule(entry: Entry, environment: str, component: str | None = None) -> str | None:
+    """None where versions are pinned, not promoted: in the first environment, and in a short-lived one."""
+    if environment not in entry.stages[1:]:
+        return None
+    holder = entry.components[entry.pin_holder(component)] if component in entry.components else None
+    instance = entry.instances(holder).get(environment) if holder else None
+    return (instance and instance.promote) or entry.spec.environments[environment].promote or MANUAL
+
+
+def promotion_rules(entry: Entry, environment: str) -> dict[str, str]:
+    """The environment's under "", and those of the components that differ."""
+    own = promotion_rule(entry, environment)
+    rules = {name: promotion_rule(entry, environment, name) for name in entry.running_in(environment)}
+    return {"": own, **{name: rule for name, rule in rules.items() if rule and rule != own}} if own else {}
+
+
+def needs_approval(sources: Sources, cluster: str, part: PartId) -> bool:
+    """Where no rule says, as for a removed environment or the cluster's own objects, its tier does."""
+    entry = sources.entries.get(part.system)
+    is_known = entry is not None and part.environment in entry.spec.environments
+    rule = (
+        entry
+        and is_known
+        and promotion_rule(entry, part.environment, part.name if part.type in (WORKLOAD.name, MANIFESTS.name) else None)
+    )
+    return rule == MANUAL if rule else sources.clusters[cluster].spec.tier == "upper"

@@ -1,0 +1,158 @@
+"""The resources and secrets that one environment's components use."""
+
+from collections.abc import Iterator, Mapping
+
+from moorage.core import names
+from moorage.core.network import Peer, component_peer, system_peer
+from moorage.core.part import Part
+from moorage.core.problems import shown
+from moorage.kinds.base import AnyKind, Consumer, Site
+from moorage.kinds.images import retagged, tag_fault, tag_of
+from moorage.kinds.remote import Remote
+from moorage.kinds.spec import ResourceArgs, ResourceSettings
+from moorage.link.attachments import attachment
+from moorage.link.backup_targets import backup_writers, linked_backup, serves_velero
+from moorage.link.offers import Offers
+from moorage.link.plan import Origin
+from moorage.link.routes import proxies_of
+from moorage.link.scaling import watched_resource
+from moorage.link.scope import Scope
+from moorage.registry.secrets import Declared, secrets_in
+from moorage.workload.run.scaling import KEDA
+from moorage.workload.secrets import SECRET, SecretArgs
+
+
+def resource_parts(scope: Scope, offers: Offers) -> Iterator[tuple[Part, Origin]]:
+    consumers, linked = _consumers(scope), dict[str, Part]()
+    for name, settings in scope.resources.items():
+        kind, origin, users = scope.entry.kind_of[name], scope.resource_origin(name), consumers.get(name, [])
+        reference = None if settings.external else kind.attached_to(settings)
+        if not _name_fits(kind, names.resource_name(scope.entry.name, name), settings, origin):
+            continue
+        if reference:
+            part = attachment(scope, name, reference, [user.name for user in users], offers)
+        else:
+            part = _resource(scope, name, tuple(users), linked)
+        if part:
+            linked[name] = part
+            yield part, origin
+
+
+def secret_parts(scope: Scope, declared: dict[str, Declared]) -> Iterator[tuple[Part, Origin]]:
+    for name, (spec, where) in secrets_in(scope.entry, scope.environment, declared).items():
+        remote = spec.remote and scope.remote(
+            scope.fill(spec.remote.written_path or scope.default_path(name), secret=name),
+            spec.remote.refresh_interval,
+            where.at("remote"),
+        )
+        args = SecretArgs(
+            **scope.common_args(names.RESOURCE, name, name),
+            variables=tuple(spec.keys),
+            remote=remote,
+            length=spec.length,
+            rotation=spec.rotation,
+        )
+        yield Part(scope.part_id(SECRET.name, name), SECRET, args), Origin(where)
+
+
+def _consumers(scope: Scope) -> dict[str, list[Consumer]]:
+    entry = scope.entry
+    consumers: dict[str, list[Consumer]] = {}
+    for name, component in scope.running.items():
+        for resource in entry.resources_of(component):
+            provides, consumes = (
+                tuple(sorted({api for api in apis if entry.broker_of(api) == resource}))
+                for apis in (component.provides, component.consumes)
+            )
+            consumers.setdefault(resource, []).append(Consumer(name, provides, consumes))
+    return consumers
+
+
+def _resource(scope: Scope, name: str, consumers: tuple[Consumer, ...], linked: Mapping[str, Part]) -> Part:
+    kind, settings, origin = scope.entry.kind_of[name], scope.resources[name], scope.resource_origin(name)
+    cluster = scope.cluster.spec
+    is_watched = any(watched_resource(scope, component) == name for component in scope.instances.values())
+    common = {
+        **scope.common_args(names.RESOURCE, name, names.resource_name(scope.entry.name, name)),
+        "remote": _remote(scope, kind, name, settings, origin),
+        "rotation": settings.rotation,
+        "image_pull_secrets": cluster.pull_secret_names,
+        "storage_class": cluster.storage_class,
+        "clients": (*(component_peer(consumer.name) for consumer in consumers), *_further_clients(scope, name)),
+        "watchers": (cluster.operator_peer(KEDA),) if is_watched else (),
+        "operator": cluster.operator_peer(kind.operator) if kind.operator else None,
+    }
+
+    def entry(template: str | None, ending: str) -> Remote:
+        path = scope.fill(template or scope.default_path(f"{name}-{ending}"), resource=name)
+        return scope.remote(path, settings.remote.refresh_interval, origin.base)
+
+    wanted = scope.entry.backup_of(name, scope.environment)
+    backup = linked_backup(wanted, linked, origin.at("backup")) if wanted else None
+    site = Site(scope.entry.name, cluster, consumers, common, entry, backup, serves_velero(scope, name))
+    args = kind.resolve(settings, site)
+    if (image := _image(scope, kind, settings, args, origin)) != kind.image(args):
+        args = args.but(image=image)
+    for key, message in kind.faults(args) if backup or not wanted else ():
+        origin.at(key).error(message)
+    kind.notes(args, origin.at("external"))
+    after = (linked[wanted.to].id,) if wanted and backup else ()
+    return Part(scope.part_id(kind.name, name), kind, args, after)
+
+
+def _further_clients(scope: Scope, name: str) -> Iterator[Peer]:
+    """Besides the system's own components. Other systems come from the provider's list alone."""
+    entry, kind = scope.entry, scope.entry.kind_of[name]
+    yield from (system_peer(system, scope.environment, None) for system in entry.offered_to(name, scope.environment))
+    if kind.takes_backups:
+        yield from backup_writers(scope, name)
+    if kind.public_reads(scope.resources[name], name):
+        yield from proxies_of(scope)
+
+
+def _image(scope: Scope, kind: AnyKind, settings: ResourceSettings, args: ResourceArgs, origin: Origin) -> str:
+    cluster, image = scope.cluster.spec, kind.image(args)
+    if settings.external:
+        return image
+    if settings.image_tag:
+        if fault := tag_fault(image, settings.image_tag, getattr(args, "version", None)):
+            origin.at("imageTag").error(fault)
+        image = retagged(image, settings.image_tag)
+    elif (later := kind.later_images.get(image)) and cluster.tier == "dev":
+        image = later
+    elif later:
+        target = f"{scope.entry.name}/{args.labels[names.RESOURCE]}"
+        origin.base.warn(
+            f"{scope.environment} stays on {tag_of(image)}, though there is a later build; "
+            f"run `moorage upgrade {target} --to {tag_of(later)} --env {scope.environment}`"
+        )
+    return cluster.mirrored(image)
+
+
+def _name_fits(kind: AnyKind, name: str, settings: ResourceSettings, origin: Origin) -> bool:
+    limit = names.LABEL_LIMIT if settings.external else kind.name_limit
+    if len(name) > limit:
+        origin.base.error(
+            f"its objects would be called {shown(name)}, which has {len(name)} characters, and a {kind.name}'s may "
+            f"have {limit}; shorten the resource's or the system's name",
+            on_key=True,
+        )
+    elif name[0].isdigit() and not settings.external:
+        origin.base.error(
+            f"its Service would be called {shown(name)}, and a Service must start with a letter; "
+            "give the system a name that does",
+            on_key=True,
+        )
+    return len(name) <= limit
+
+
+def _remote(scope: Scope, kind: AnyKind, name: str, settings: ResourceSettings, origin: Origin) -> Remote | None:
+    if not settings.external:
+        return None
+    default = scope.default_path(name) + ("-{component}" if kind.carries_events else "")
+    path = scope.fill(settings.remote.path or default, resource=name)
+    if "{component}" in path and not kind.carries_events:
+        origin.at("remote").at("path").error(
+            f"all components share one entry for a {kind.name}, so {{component}} has no value; remove it"
+        )
+    return scope.remote(path, settings.remote.refresh_interval, origin.at("external"))

@@ -1,0 +1,230 @@
+"""A component's `expose`, linked to the cluster's way in; and the rules that hold for a whole host."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from moorage.core import names
+from moorage.core.network import Peer
+from moorage.core.part import Part
+from moorage.core.problems import shown
+from moorage.core.scalars import seconds
+from moorage.kinds import remote
+from moorage.kinds.base import PublicReads
+from moorage.kinds.remote import RemoteSpec
+from moorage.link.offers import resource_key
+from moorage.link.plan import Origin
+from moorage.link.scope import Scope
+from moorage.source.document import Where
+from moorage.tenancy.gateway import HTTPS_LISTENER
+from moorage.workload.expose.hosts import HOST, HostArgs, host_object_name
+from moorage.workload.expose.reads import PUBLIC_READS, PublicReadsArgs
+from moorage.workload.expose.spec import Auth, AuthSpec, Gateway, Route, RouteSpec
+
+# An HTTPRoute has at most 16 rules, and each timeout takes one.
+_MOST_TIMEOUTS = 16
+
+
+class Written(NamedTuple):
+    environment: str
+    component: str
+    route: Route
+    is_public: bool
+    where: Where
+
+
+def gateway_of(scope: Scope) -> Gateway | None:
+    own = scope.cluster.spec.gateway
+    chosen = scope.entry.spec.gateway or own
+    if chosen is None:
+        return None
+    is_ours = own is not None and own.install and _is_the_clusters(scope)
+    return Gateway(name=chosen.name, namespace=chosen.namespace, section=HTTPS_LISTENER if is_ours else None)
+
+
+def proxies_of(scope: Scope) -> list[Peer]:
+    cluster = scope.cluster.spec
+    if gateway := gateway_of(scope):
+        return cluster.gateway_peers(gateway.name, gateway.namespace, scope.environment)
+    return [proxy.peer(scope.environment) for proxy in cluster.ingress.proxies] if cluster.ingress else []
+
+
+def resolve_routes(scope: Scope) -> list[Written]:
+    """Those of every component and resource that runs here."""
+    routes: list[Written] = []
+    for name, spec in scope.instances.items():
+        if spec.expose and spec.listens_on:
+            routes += _routes(scope, name, spec.expose, scope.origin(name).at("expose"))
+    for name, reads in _public_reads(scope).items():
+        wanted = RouteSpec.model_construct(host=reads.host or name, hostname=reads.hostname, path=reads.path)
+        routes += _routes(scope, resource_key(name), [wanted], scope.resource_origin(name).at("expose"))
+    return routes
+
+
+def reads_parts(
+    scope: Scope, routes: Sequence[Written], resources: Mapping[str, Part]
+) -> Iterator[tuple[Part, Origin]]:
+    ingress, gateway = scope.cluster.spec.ingress, gateway_of(scope)
+    for name, reads in _public_reads(scope).items():
+        for one in (one for one in routes if one.component == resource_key(name) and name in resources):
+            args = PublicReadsArgs(
+                namespace=scope.namespace,
+                name=resources[name].args.name,
+                labels=scope.labels,
+                route=one.route,
+                service=reads.service,
+                port=reads.port,
+                gateway=gateway,
+                ingress_class=ingress.class_name if ingress and not gateway else None,
+            )
+            part = Part(scope.part_id(PUBLIC_READS.name, name), PUBLIC_READS, args, (resources[name].id,))
+            yield part, scope.resource_origin(name)
+
+
+def host_parts(scope: Scope, routes: Iterable[Written]) -> Iterator[tuple[Part, Origin]]:
+    served = (one for one in routes if one.component not in scope.running or scope.is_deployed(one.component))
+    for hostname, where in sorted({one.route.hostname: one.where for one in served if one.route.tls}.items()):
+        args = HostArgs(
+            namespace=scope.namespace,
+            name=host_object_name(hostname),
+            labels=scope.labels,
+            hostname=hostname,
+            issuer=str(scope.cluster.spec.certificate_issuer),
+            gateway=gateway_of(scope),
+            proxies=tuple(proxies_of(scope)),
+        )
+        yield Part(scope.part_id(HOST.name, hostname), HOST, args), Origin(where)
+
+
+def check_hosts(written: Iterable[Written]) -> None:
+    """`written` has one system's routes, in all of its environments."""
+    by_host: dict[str, list[Written]] = {}
+    for one in written:
+        by_host.setdefault(one.route.hostname, []).append(one)
+    for hostname, routes in by_host.items():
+        first = routes[0]
+        for one in routes:
+            siblings = [other.route for other in routes if other[:2] == one[:2] and other is not one]
+            if not (one.route.auth or one.is_public) and any(other.route.auth for other in routes):
+                one.where.error(
+                    f"{hostname}{one.route.path} would be open, though another path of that host has auth; "
+                    "give it auth too, or if it is meant to be open, add public: true"
+                )
+            elif one.route.auth and any(other.auth not in (None, one.route.auth) for other in siblings):
+                one.where.at("auth").error(f"one component has one auth on {hostname}; make them the same")
+            elif one.route.auth and any(other.path == one.route.path and not other.auth for other in siblings):
+                one.where.error(f"{hostname}{one.route.path} is also listed with no auth; keep one of the two")
+            _check_timeout(one, siblings)
+            if one.route.tls != first.route.tls or (one.route.tls and one.environment != first.environment):
+                one.where.error(
+                    f"{hostname} has one certificate, in one environment; give all of its routes the same tls, "
+                    "and each environment a host of its own"
+                )
+
+
+def _check_timeout(one: Written, siblings: Sequence[Route]) -> None:
+    """`siblings` are its component's other routes on the same host."""
+    route, where = one.route, one.where.at("timeout")
+    # Looking one way only reports each clash once.
+    shorter = [other for other in siblings if other.timeout_seconds < route.timeout_seconds]
+    if any(other.path == route.path for other in shorter):
+        where.error(f"{route.hostname}{route.path} is also listed with another timeout; keep one of the two")
+    elif len({other.timeout_seconds for other in shorter}) == _MOST_TIMEOUTS:
+        where.error(f"a component can have {_MOST_TIMEOUTS} different timeouts on one host; let some paths share one")
+
+
+def _public_reads(scope: Scope) -> dict[str, PublicReads]:
+    return {
+        name: reads
+        for name, settings in scope.resources.items()
+        if not settings.external
+        and (reads := scope.entry.kind_of[name].public_reads(settings, names.resource_name(scope.entry.name, name)))
+    }
+
+
+def _routes(scope: Scope, name: str, specs: Sequence[RouteSpec], where: Where) -> Iterator[Written]:
+    cluster = scope.cluster
+    if not (gateway_of(scope) or cluster.spec.ingress):
+        where.error(
+            f"the cluster {shown(cluster.name)} has no gateway; set gateway in {cluster.file}, or on the system"
+        )
+        return
+    default = scope.spec.host or (cluster.spec.domain and f"{{component}}-{{system}}-{{env}}.{cluster.spec.domain}")
+    for index, spec in enumerate(specs):
+        hostname, place = scope.fill(spec.hostname or default or "", component=spec.host or name), where.at(index)
+        if not hostname:
+            place.error(
+                f"the cluster {shown(cluster.name)} has no domain to make a host from; "
+                f"set domain in {cluster.file}, host on the environment, or hostname here"
+            )
+        elif not names.is_hostname(hostname):
+            place.error(
+                f"the host {shown(hostname)} has a label of more than 63 characters; set a shorter host or hostname"
+            )
+        elif _can_be_served(scope, spec, hostname, place):
+            auth = spec.auth and _auth(scope, name, spec.auth, place.at("auth"))
+            if "timeout" in spec.model_fields_set and not gateway_of(scope):
+                place.at("timeout").warn(
+                    f"an Ingress cannot set a timeout, so on {shown(cluster.name)} its controller's own applies; "
+                    "remove this, or ask the platform team to change that controller's"
+                )
+            tls, timeout = _has_own_certificate(scope, spec, hostname), seconds(spec.timeout)
+            route = Route(hostname=hostname, path=spec.path, tls=tls, auth=auth, timeout_seconds=timeout)
+            yield Written(scope.environment, name, route, spec.public, place)
+
+
+def _is_the_clusters(scope: Scope) -> bool:
+    own, chosen = scope.cluster.spec.gateway, scope.entry.spec.gateway
+    return own is not None and (chosen is None or (own.name, own.namespace) == (chosen.name, chosen.namespace))
+
+
+def _is_shared(scope: Scope, hostname: str) -> bool:
+    return hostname in scope.sources.policy.grants(scope.entry.name).shared_hosts
+
+
+def _can_be_served(scope: Scope, spec: RouteSpec, hostname: str, where: Where) -> bool:
+    cluster = scope.cluster
+    gateway = cluster.spec.gateway if _is_the_clusters(scope) else None
+    if spec.auth and not (gateway and gateway.enforces_auth):
+        where.at("auth").error(
+            f"only Envoy Gateway enforces auth, so on {shown(cluster.name)} this route would be open; remove it, "
+            f"or use the cluster's own gateway, which needs `install: true` or `envoy: true` in {cluster.file}"
+        )
+    elif (spec.auth or spec.tls) and _is_shared(scope, hostname):
+        where.error(
+            f"auth and tls belong to a whole host, and {shown(hostname)} is shared with other systems; use another"
+        )
+    elif spec.tls and not cluster.spec.certificate_issuer:
+        where.at("tls").error(
+            f"the cluster {shown(cluster.name)} cannot sign it; set certificateIssuer in {cluster.file}"
+        )
+    else:
+        return True
+    return False
+
+
+def _has_own_certificate(scope: Scope, spec: RouteSpec, hostname: str) -> bool:
+    cluster = scope.cluster.spec
+    if spec.tls is not None:
+        return spec.tls
+    is_covered = gateway_of(scope) and cluster.domain in (hostname, hostname.partition(".")[2])
+    return bool(
+        cluster.certificate_issuer and not (is_covered or scope.entry.spec.gateway or _is_shared(scope, hostname))
+    )
+
+
+def _auth(scope: Scope, component: str, spec: AuthSpec, where: Where) -> Auth:
+    source = spec.remote or (RemoteSpec() if spec.type == "oidc" and not spec.secret else None)
+    entry = None
+    if source:
+        path = scope.fill(source.path or scope.default_path(f"{component}-auth"), component=component, resource="auth")
+        entry = scope.remote(path, source.refresh_interval, where)
+        scope.require_operator(remote.OPERATOR, where)
+    return Auth(
+        users=tuple(sorted(set(spec.users))),
+        rotation=spec.rotation,
+        issuer=spec.issuer,
+        client_id=spec.client_id,
+        scopes=tuple(spec.scopes),
+        secret=spec.secret,
+        remote=entry,
+    )

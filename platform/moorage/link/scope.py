@@ -1,0 +1,186 @@
+"""One system in one environment on one cluster: what all of its parts are resolved against."""
+
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+from pydantic.alias_generators import to_snake
+
+from moorage.config.cluster import SecretStoreRef
+from moorage.config.operators import OPERATORS
+from moorage.config.pins import Pin, Pins
+from moorage.config.secret_backend import identity_name
+from moorage.config.stacks import Cluster
+from moorage.core import names
+from moorage.core.models import Json
+from moorage.core.part import PartId
+from moorage.core.problems import shown
+from moorage.kinds.remote import Remote, backend_entry
+from moorage.link.plan import Origin
+from moorage.link.sources import Sources
+from moorage.registry.entry import Entry
+from moorage.registry.spec import EnvironmentSpec, ResourceSpec
+from moorage.source.document import Where
+from moorage.tenancy.environment import PolicyMode
+from moorage.workload.raw.rules import Confines
+from moorage.workload.spec import ComponentSpec, InstanceSpec
+
+
+@dataclass(frozen=True)
+class Scope:
+    sources: Sources
+    entry: Entry
+    environment: str
+    cluster: Cluster
+    # It is deployed, and not as a short-lived environment.
+    is_lasting: bool
+    # The repositories of the team's images that policy allows, as they are pulled. Filled while it is resolved.
+    admitted: set[str] = field(default_factory=set)
+
+    @property
+    def spec(self) -> EnvironmentSpec:
+        return self.entry.spec.environments[self.environment]
+
+    @property
+    def where(self) -> Where:
+        return self.entry.where.at("environments", self.environment)
+
+    @property
+    def is_short_lived(self) -> bool:
+        return self.spec.expires is not None and not self.is_lasting
+
+    @property
+    def pins(self) -> Pins:
+        return self.sources.pins[self.entry.name, self.environment]
+
+    @cached_property
+    def namespace(self) -> str:
+        return names.namespace_of(self.entry.name, self.environment)
+
+    @cached_property
+    def running(self) -> dict[str, ComponentSpec]:
+        return self.entry.running_in(self.environment)
+
+    @cached_property
+    def instances(self) -> dict[str, ComponentSpec]:
+        """The components that run here, with their instances' keys."""
+        return {name: spec.in_instance(self.overrides(name)) for name, spec in self.running.items()}
+
+    @cached_property
+    def resources(self) -> dict[str, ResourceSpec]:
+        """The resources that run here, with their instances' keys. Those that hold backups come first."""
+        return {
+            name: self.entry.settings_of(name, self.environment) for name in self.entry.resources_in(self.environment)
+        }
+
+    def resource_origin(self, resource: str) -> Origin:
+        where = self.entry.where.at("resources", resource)
+        instance = self.entry.resources[resource].instances.get(self.environment)
+        return (
+            Origin(where, where.at("instances", self.environment), instance.model_fields_set)
+            if instance
+            else Origin(where)
+        )
+
+    def overrides(self, component: str) -> InstanceSpec:
+        """What the component's instance here sets."""
+        return self.entry.instances(self.running[component])[self.environment]
+
+    def origin(self, component: str) -> Origin:
+        return self._origins[component]
+
+    @cached_property
+    def _origins(self) -> dict[str, Origin]:
+        places = {name: self.entry.where.at("components", name) for name in self.running}
+        return {
+            name: Origin(where, where.at("instances", self.environment), self.overrides(name).model_fields_set)
+            for name, where in places.items()
+        }
+
+    def written_at(self, component: str, section: str, name: str) -> Where:
+        """Where one item of a map that merges is written: on the instance, if it is there."""
+        origin, is_overridden = self.origin(component), name in getattr(self.overrides(component), to_snake(section))
+        return (origin.instance if origin.instance and is_overridden else origin.base).at(section, name)
+
+    def require_operator(self, name: str, where: Where) -> None:
+        operator = self.cluster.spec.operators.get(name)
+        if operator is None:
+            how = f"add `{name}: install`" if OPERATORS[name].chart else f"install it, then add `{name}: provided`"
+            where.error(
+                f"this needs the operator {name}, which the cluster {shown(self.cluster.name)} lacks; "
+                f"{how} to operators in {self.cluster.file}",
+            )
+        elif self.spec.operators and operator.mode != "provided":
+            self.where.at("operators").error(
+                f"'owner' says that the cluster's owner installs {name}, but {self.cluster.file} says install; "
+                "remove this key, or write provided there"
+            )
+
+    def confines(self, component: str) -> Confines:
+        policy = self.sources.policy
+        allows = partial(policy.allows_annotation, system=self.entry.name, env=self.environment, component=component)
+        pull_secrets = self.cluster.spec.pull_secret_names
+        return Confines(self.namespace, policy.manifest_kinds, policy.priority_classes, pull_secrets, allows)
+
+    @property
+    def policy_mode(self) -> PolicyMode:
+        return self.spec.policy or ("enforce" if self.cluster.spec.tier == "upper" else "audit")
+
+    def is_deployed(self, component: str) -> bool:
+        spec = self.running[component]
+        return bool(self.pin(component) or (spec.external and not spec.takes_a_pin))
+
+    def pin(self, component: str) -> Pin | None:
+        return self.pins.by_component.get(self.entry.pin_holder(component))
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        return {
+            names.SYSTEM: self.entry.name,
+            names.ENVIRONMENT: self.environment,
+            names.CLUSTER: self.cluster.name,
+            names.OWNER: self.entry.spec.owner,
+        }
+
+    def part_id(self, type_name: str, name: str) -> PartId:
+        return PartId(self.entry.name, self.environment, type_name, name)
+
+    def fill(self, template: str, **values: str) -> str:
+        return names.fill(template, system=self.entry.name, env=self.environment, **values)
+
+    def common_args(self, label: str, name: str, object_name: str) -> Json:
+        policy, asked = self.sources.policy, (self.entry.name, self.environment, name, self.sources.today)
+        deletable = policy.allows_deleting(*asked)
+        return {
+            "namespace": self.namespace,
+            "name": object_name,
+            "labels": {**self.labels, label: name},
+            "protect": not (deletable or self.is_short_lived),
+            "unprotected": () if deletable else policy.deletable_objects(*asked),
+        }
+
+    @property
+    def reads_backend(self) -> bool:
+        """Its parts read through the environment's own store, not through one that is named."""
+        return self.cluster.spec.backend_in_use is not None and self.entry.spec.secret_store is None
+
+    def default_path(self, name: str) -> str:
+        """The environment's own entry of that name. Placeholders in `name` are left for the caller to fill."""
+        return ("/" if self.reads_backend else "-").join((self.entry.name, self.environment, name))
+
+    def entry_in(self, store: SecretStoreRef | None, path: str) -> Remote | None:
+        """With no `store`, in the environment's own, if the cluster gives it one."""
+        if store:
+            return Remote(store=store.name, store_kind=store.kind, path=path)
+        if backend := self.cluster.spec.backend_in_use:
+            return backend_entry(backend, identity_name(self.entry.name, self.environment), path)
+        return None
+
+    def remote(self, path: str, refresh_interval: str, where: Where) -> Remote:
+        entry = self.entry_in(self.entry.spec.secret_store or self.cluster.spec.secret_store, path)
+        if entry is None:
+            where.error(
+                f"the cluster {shown(self.cluster.name)} has no secret store to read this from; "
+                f"set secretStore in {self.cluster.file}, or on the system"
+            )
+            return Remote(store="", path=path)
+        return entry.but(refresh_interval=refresh_interval)

@@ -1,0 +1,61 @@
+"""Everything that the repository says."""
+
+import datetime
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from moorage.config.github import GitHub
+from moorage.config.pins import Pins
+from moorage.config.policy import Policy
+from moorage.config.stacks import Cluster, stack_file, unknown_stack
+from moorage.core.problems import InvalidFiles, MoorageError, Problem, remedy, shown
+from moorage.kinds.base import Kinds
+from moorage.registry.entry import Entry
+from moorage.registry.load import UNNAMED, Registry
+from moorage.source.document import Where
+from moorage.source.files import Files
+
+
+@dataclass(frozen=True)
+class Sources:
+    files: Files
+    # Those written in code, and with them those that descriptors define.
+    coded_kinds: Kinds
+    kinds: Kinds
+    today: datetime.date
+    clusters: dict[str, Cluster]
+    policy: Policy
+    policy_where: Where
+    github: GitHub | None
+    registry: Registry
+    pins: dict[tuple[str, str], Pins]
+    # Every `Where` above reports into this list.
+    found: list[Problem]
+    # The clusters, the policy and the descriptors are sound, so entries can be judged against them.
+    platform_is_valid: bool
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        """By name; of two with one name, the first."""
+        entries: dict[str, Entry] = {}
+        for entry in self.registry.entries:
+            if entry.where.system != UNNAMED:
+                entries.setdefault(entry.name, entry)
+        return entries
+
+    def refuse_unknown_systems(self, wanted: Iterable[str], also: Iterable[str] = ()) -> None:
+        known = sorted({*(str(where.system) for where in self.registry.listed), *also})
+        for name in sorted(set(wanted) - set(known)):
+            raise MoorageError(f"unknown system {shown(name)}; {remedy(name, known)}")
+
+    @property
+    def stated_policy(self) -> Policy | None:
+        return self.policy if self.policy_where.document.exists else None
+
+    def cluster(self, stack: str) -> Cluster:
+        if stack not in self.clusters:
+            if broken := [problem for problem in self.found if problem.file == stack_file(stack)]:
+                raise InvalidFiles(broken)
+            raise MoorageError(unknown_stack(stack, self.clusters))
+        return self.clusters[stack]

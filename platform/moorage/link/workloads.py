@@ -1,0 +1,171 @@
+"""One component in one environment, linked to what it uses and to who uses it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from moorage.config.policy import BUILT_IN_PROFILE
+from moorage.core import names, quantity
+from moorage.core.binding import Binding
+from moorage.core.models import Resources
+from moorage.core.part import Part, PartId
+from moorage.core.problems import remedy, shown
+from moorage.link.connections import addresses_of, clients_of, egress_of, main_port_is_grpc
+from moorage.link.images import admit_image
+from moorage.link.offers import Offers
+from moorage.link.plan import Origin
+from moorage.link.pods import check_pod
+from moorage.link.routes import Written, gateway_of
+from moorage.link.scaling import resolve_scale
+from moorage.link.scope import Scope
+from moorage.workload.args import WorkloadArgs
+from moorage.workload.containers import ContainerSpec
+from moorage.workload.identity import ServiceAccountSpec
+from moorage.workload.part import WORKLOAD
+from moorage.workload.run.waiting import WAIT_IMAGE
+from moorage.workload.secrets import SecretRefSpec
+from moorage.workload.spec import ComponentSpec
+from moorage.workload.volumes import Mount, VolumeArgs
+
+C = TypeVar("C", bound=ContainerSpec)
+
+
+def workload_part(
+    scope: Scope,
+    name: str,
+    backing: Mapping[str, Part],
+    offers: Offers,
+    routes: Sequence[Written],
+    given: Sequence[Binding],
+) -> Part:
+    """`backing` holds the environment's resources and secrets, by name. `given` is what features give it."""
+    spec, origin, cluster = scope.instances[name], scope.origin(name), scope.cluster.spec
+    secrets = spec.secret_mounts(scope.overrides(name))
+    aliases = scope.entry.spec.external_services.keys() & set(spec.uses)
+    wanted = {*scope.entry.resources_of(spec), *aliases, *(secret.name for secret in secrets)}
+    used = [backing[key] for key in sorted(wanted & backing.keys())]
+    addresses = list(addresses_of(scope, name, spec, offers, origin))
+    resources = _resources(scope, spec, origin)
+    claims = _claims(name, spec, backing)
+    own_routes = tuple(one.route for one in routes if one.component == name)
+    gateway = gateway_of(scope) if own_routes else None
+    args = WorkloadArgs(
+        **scope.common_args(names.COMPONENT, name, name),
+        image=_image(scope, name),
+        port=spec.listens_on,
+        command=tuple(spec.command),
+        args=tuple(spec.args),
+        replicas=spec.replicas,
+        grpc=main_port_is_grpc(scope, spec),
+        ports=spec.ports,
+        scale=resolve_scale(scope, name, spec, resources, backing, origin.at("scale")),
+        resources=resources,
+        probes=spec.probes,
+        user=spec.user,
+        volumes={key: volume.path for key, volume in spec.volumes.items() if volume.path and not volume.size},
+        mounts=_mounts(spec, claims),
+        configs=spec.configs,
+        jobs=spec.jobs,
+        migrate=spec.migrate,
+        wait_image=cluster.mirrored(WAIT_IMAGE),
+        init_containers=_admitted(scope, name, "initContainers", spec.init_containers),
+        sidecars=_admitted(scope, name, "sidecars", spec.sidecars),
+        rollout=spec.rollout if cluster.prometheus else spec.rollout.but(analyses={}),
+        prometheus=cluster.prometheus if spec.rollout.analyses else None,
+        service_account=_identity(scope, name, spec),
+        pod_spec=spec.pod_spec,
+        external=spec.external is not None,
+        env=spec.env,
+        bindings=(*_bindings(name, used, secrets), *filter(None, addresses), *given),
+        secret_refs=tuple(one.name for one in spec.secret_refs if one.gives_variables),
+        secret_files={one.name: one.path for one in (*secrets, *spec.secret_refs) if one.path},
+        image_pull_secrets=cluster.pull_secret_names,
+        routes=own_routes,
+        gateway=gateway,
+        ingress_class=cluster.ingress.class_name if cluster.ingress and own_routes and not gateway else None,
+        clients=tuple(clients_of(scope, name, spec)),
+        egress=egress_of(scope, spec, used, origin),
+    )
+    if args.has_waiting_jobs:
+        scope.admitted.add(names.image_repository(args.wait_image))
+    # With a binding missing, every ${NAME} that it would have given would be reported too.
+    check_pod(scope, args, is_linked=scope.entry.is_whole and all(addresses) and len(used) == len(wanted))
+    after = (*(part.id for part in (*used, *claims.values())), *_migrating_holder(scope, name))
+    return Part(scope.part_id(WORKLOAD.name, name), WORKLOAD, args, after)
+
+
+def _claims(name: str, spec: ComponentSpec, backing: Mapping[str, Part]) -> dict[str, Part]:
+    """Its persistent volumes, by their key."""
+    return {
+        key: claim
+        for key, volume in spec.volumes.items()
+        if volume.size and (claim := backing.get(names.claim_name(name, key)))
+    }
+
+
+def _mounts(spec: ComponentSpec, claims: Mapping[str, Part]) -> dict[str, Mount]:
+    return {
+        key: claim.args.mounted_at(path)
+        for key, claim in claims.items()
+        if isinstance(claim.args, VolumeArgs) and (path := spec.volumes[key].path)
+    }
+
+
+def _identity(scope: Scope, name: str, spec: ComponentSpec) -> ServiceAccountSpec:
+    filled = {key: scope.fill(value, component=name) for key, value in spec.service_account.annotations.items()}
+    return spec.service_account.but(annotations=filled)
+
+
+def _migrating_holder(scope: Scope, name: str) -> list[PartId]:
+    """The component whose image it shares, if that one's migration must run first."""
+    holder = scope.entry.pin_holder(name)
+    migrates = holder != name and holder in scope.instances and scope.instances[holder].migrate
+    return [scope.part_id(WORKLOAD.name, holder)] if migrates else []
+
+
+def _image(scope: Scope, name: str) -> str:
+    holder = scope.entry.pin_holder(name)
+    spec, pin = scope.entry.components[holder], scope.pin(name)
+    if not (spec.takes_a_pin and (spec.image or spec.repo)):
+        return ""
+    where = scope.entry.where.at("components", holder, "image" if spec.image else "repo")
+    image = pin.on(spec.repository) if pin else spec.repository
+    return admit_image(scope, image, where, scope.pins.where.at(holder, "tag") if pin else None)
+
+
+def _admitted(scope: Scope, name: str, section: str, containers: Mapping[str, C]) -> dict[str, C]:
+    admitted = dict(containers)
+    for key, container in containers.items():
+        if container.image:
+            where = scope.written_at(name, section, key).at("image")
+            admitted[key] = container.but(image=admit_image(scope, container.image, where, where))
+    return admitted
+
+
+def _bindings(name: str, used: Sequence[Part], secrets: Sequence[SecretRefSpec]) -> Iterator[Binding]:
+    only_files = {secret.name for secret in secrets if not secret.gives_variables}
+    for part in used:
+        binding = part.type.offer(part.args, name)
+        # Its revision stays, so that new values still restart the pods.
+        yield binding.but(variables=()) if part.id.name in only_files else binding
+
+
+def _resources(scope: Scope, spec: ComponentSpec, origin: Origin) -> Resources:
+    policy = scope.sources.policy
+    if spec.profile and spec.profile not in policy.profiles:
+        advice = remedy(spec.profile, policy.profiles, "ask for it in policy.yaml")
+        origin.at("profile").error(f"unknown profile {shown(spec.profile)}; {advice}")
+    profile = policy.profiles.get(spec.profile or policy.default_profile or "", BUILT_IN_PROFILE)
+    # An instance that selects a profile leaves the component's own figures behind.
+    if spec.resources is None or ("profile" in origin.overridden and "resources" not in origin.overridden):
+        return profile
+    for key in ("cpu", "memory") if spec.profile in policy.profiles else ():
+        # What the profile does not limit, it sizes by its request.
+        side = "limits" if getattr(profile.limits, key) else "requests"
+        most = getattr(getattr(profile, side), key)
+        asked = getattr(spec.resources.limits, key) if side == "limits" else spec.resources.requested(key)
+        if most and (quantity.amount(asked) > quantity.amount(most) if asked else side == "limits"):
+            origin.at("resources").at(side, key).error(
+                f"the profile {shown(spec.profile)} sets {side}.{key} to {most}, and resources may not loosen it; "
+                f"set {most} or less, or select another profile"
+            )
+    return spec.resources

@@ -1,1 +1,0 @@
-"""Seeing what runs: telemetry, alerts, objectives and Grafana."""
