@@ -116,7 +116,9 @@ def decide(sources: Sources, stack: Stack, intent: Intent, *, is_preview: bool) 
         _refuse_blocked_releases(cluster, state, kube)
     deployed = replace(state.deployed(), is_whole=not intent.adopt)
     outside = [_problem(sources, system, f"its change failed: {why}") for system, why in intent.failed.items()]
-    verdict = judge(sources, {stack.name: deployed}, also=outside).unless_fatal()
+    # Finding the changed systems builds them all.
+    builds = Intent().includes if intent.changed else intent.includes
+    verdict = judge(sources, {stack.name: deployed}, also=outside, builds=builds).unless_fatal()
 
     if intent.changed:
         differing = changed_systems(
@@ -135,7 +137,7 @@ def decide(sources: Sources, stack: Stack, intent: Intent, *, is_preview: bool) 
     outside += _moved_here(verdict, stack, deployed, intent)
     outside += _missing_evidence(verdict, kube, intent)
     if strays or intent.adopt or len(outside) > len(intent.failed):
-        verdict = judge(sources, {stack.name: deployed}, also=outside).unless_fatal()
+        verdict = judge(sources, {stack.name: deployed}, also=outside, builds=intent.includes).unless_fatal()
     return Decision(cluster, identity, state, deployed, verdict, intent, strays)
 
 

@@ -10,7 +10,7 @@ from moorage.guard.history import Comparison
 from moorage.guard.verdict import judge
 from moorage.link.sources import Sources
 from moorage.report.changes import Change
-from moorage.report.review import Review, review
+from moorage.report.review import Review, review, review_faults
 from moorage_stacks.cluster import register
 from moorage_stacks.confirming import Confirmer
 from moorage_stacks.decision import Decision, Intent, decide
@@ -64,8 +64,11 @@ class Deployment:
         while True:
             decision = self.decide(intent, is_preview=not will_apply)
             outcome = self._run(decision, is_preview=True)
+            changes = _from_the_cluster(outcome.planned, decision.state)
+            # A change that cannot be shown is not applied.
+            outcome.failures |= {one.system: one.message for one in review_faults(changes, decision.verdict)}
             if not outcome.failures:
-                return Preview(decision, _from_the_cluster(outcome.planned, decision.state), outcome.warnings)
+                return Preview(decision, changes, outcome.warnings)
             if None in outcome.failures or outcome.failures.keys() <= intent.failed.keys():
                 raise MoorageError(
                     "the preview failed: "

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moorage.guard.verdict import INTERNAL_FAULT
+from moorage.core.problems import INTERNAL_FAULT
 from support.fleets import (
     CLUSTERS,
     accepted,

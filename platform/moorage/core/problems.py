@@ -1,11 +1,15 @@
 """What is wrong, where, and what to do about it."""
 
 import difflib
+import os
+import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 Severity = Literal["error", "warning"]
+
+INTERNAL_FAULT = "a fault in Moorage keeps this entry from being resolved"
 
 _LISTED_CHOICES = 12
 _SHOWN_LENGTH = 80
@@ -54,6 +58,13 @@ def errors(problems: Iterable[Problem]) -> list[Problem]:
 
 def held_systems(problems: Iterable[Problem]) -> set[str]:
     return {problem.system for problem in problems if problem.is_error and problem.system}
+
+
+def fault_message(error: Exception) -> str:
+    """For an exception that is Moorage's own mistake. Its text may quote a secret, so it is shown only if asked for."""
+    if os.environ.get("MOORAGE_DEBUG") == "1":
+        traceback.print_exception(error)
+    return f"{INTERNAL_FAULT} ({type(error).__name__}); report it, with this entry and what MOORAGE_DEBUG=1 prints"
 
 
 def printable(text: str) -> str:

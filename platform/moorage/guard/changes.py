@@ -9,7 +9,7 @@ from moorage.core.problems import shown
 from moorage.guard.deployed import Deployed
 from moorage.guard.removals import too_many_removals
 from moorage.guard.transitions import Authority, Finding, judge_system
-from moorage.link.plan import Plan
+from moorage.link.plan import Plan, SystemPlan
 from moorage.link.sources import Sources
 from moorage.source.document import Where
 from moorage.workload.part import WORKLOAD
@@ -34,16 +34,18 @@ class ChangeJudge:
             for name in self.deployed.systems
             if name not in held and name not in unaccounted
         }
-        findings = [
-            finding
-            for name, parts in new.items()
-            for finding in judge_system(self.deployed.systems[name], parts, authority)
-        ]
+        findings: list[Finding] = []
+        for name, parts in new.items():
+            with self._where(name).holding_on_fault():
+                if fault := self.deployed.systems[name].fault:
+                    raise fault
+                findings += judge_system(self.deployed.systems[name], parts, authority)
         for finding in findings:
             self._where_of(finding).report("error" if finding.is_refusal else "warning", finding.message)
         for name in new:
-            self._check_consumed_apis(name)
-            self._warn_of_lost_pins(name)
+            with self._where(name).holding_on_fault():
+                self._check_consumed_apis(name)
+                self._warn_of_lost_pins(name)
         self._check_attached(new)
         self._check_mass_removal(new, authority)
         self._check_renames({finding.part.system for finding in findings if finding.is_refusal} - self.plan.keys())
@@ -111,11 +113,18 @@ class ChangeJudge:
                         f"this removes {shown(resource)} from {key.environment}, where {shown(key.system)} is attached "
                         f"to it; keep it until their {shown(key.name)} is removed and that is deployed"
                     )
-                elif kept and key.system not in new and not _runs(kept[0], server):
+                elif kept and key.system not in new and self._drops(kept[0], server):
                     self._where(provider).error(
                         f"this removes the server {server} from {key.environment}, which {shown(key.system)} still "
                         "uses because it is held; keep it until their entry is corrected and that is deployed"
                     )
+
+    def _drops(self, service: Part, server: str) -> bool:
+        """A service's first object is its current server, and any other of that kind is one that a restore left."""
+        with self._where(service.id.system).holding_on_fault():
+            objects = service.objects()
+            return f"{objects[0].kind}/{server}" not in {built.key for built in objects}
+        return False
 
     def _warn_of_lost_pins(self, name: str) -> None:
         for environment in self.plan[name].on(self.cluster) if name in self.plan else ():
@@ -139,22 +148,15 @@ class ChangeJudge:
         return self._where(part.system)
 
 
-def check_new_parts(plan: Plan, deployed: Mapping[str, Deployed]) -> None:
+def check_new_parts(system: SystemPlan, deployed: Mapping[str, Deployed]) -> None:
     """Where it is not known what a cluster has, a part that may not be new only warns."""
-    for name, system in plan.items():
-        for environment in system.environments:
-            known = deployed.get(environment.cluster)
-            present = known.systems[name].parts if known and name in known.systems else {}
-            for part in environment.parts:
-                if part.id not in present and (refusal := part.type.refusal_if_new(part.args)):
-                    where = environment.origins[part.id].base
-                    if known and known.is_whole:
-                        where.error(refusal)
-                    else:
-                        where.warn(f"unless it is already deployed, {refusal}")
-
-
-def _runs(service: Part, server: str) -> bool:
-    """A service's first object is its current server, and any other of that kind is one that a restore left."""
-    objects = service.objects()
-    return f"{objects[0].kind}/{server}" in {built.key for built in objects}
+    for environment in system.environments:
+        known = deployed.get(environment.cluster)
+        present = known.systems[system.name].parts if known and system.name in known.systems else {}
+        for part in environment.parts:
+            if part.id not in present and (refusal := part.type.refusal_if_new(part.args)):
+                where = environment.origins[part.id].base
+                if known and known.is_whole:
+                    where.error(refusal)
+                else:
+                    where.warn(f"unless it is already deployed, {refusal}")

@@ -32,6 +32,8 @@ class DeployedPart:
 class DeployedSystem:
     owner: str | None = None
     parts: dict[PartId, DeployedPart] = field(default_factory=dict)
+    # Why its parts' records could not be worked out. No change to it can then be judged.
+    fault: Exception | None = None
 
     @property
     def short_lived(self) -> set[str]:
@@ -84,11 +86,14 @@ def as_deployed(plan: Plan, cluster: str, policy_keys: list[str] | None) -> Depl
     for system in plan.values():
         for part in system.parts_on(cluster):
             own = deployed.part(part.id)
-            own.record = part.type.record(part.args)
             own.objects = set(part.type.claims(part.args))
             own.claims = set(fleet_claims(part))
             own.is_protected = part.holds_data and part.args.protect
             deployed.systems[system.name].owner = system.owner
+            try:
+                own.record = part.type.record(part.args)
+            except Exception as error:
+                deployed.systems[system.name].fault = error
     return deployed
 
 

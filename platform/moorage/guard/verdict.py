@@ -1,13 +1,13 @@
 """The whole fleet, linked and judged: which systems deploy, and which are held as they are."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
 from moorage.config.stacks import Cluster
 from moorage.core.part import PartId
-from moorage.core.problems import InvalidFiles, Problem, errors, held_systems, in_order, shown
+from moorage.core.problems import InvalidFiles, Problem, errors, fault_message, held_systems, in_order, shown
 from moorage.features.table import FEATURES
 from moorage.guard.changes import ChangeJudge, check_new_parts
 from moorage.guard.deployed import Deployed, DeployedSystem, as_deployed
@@ -29,7 +29,6 @@ from moorage.tenancy.shared import SharedGroup, shared_groups
 
 # Stands for the system of an entry that took a deployed system's name. Its errors hold nobody.
 NEWCOMER = "(second entry)"
-INTERNAL_FAULT = "a fault in Moorage keeps this entry from being resolved"
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,11 @@ class Verdict:
             raise InvalidFiles(self.problems)
         return self
 
+    def fault(self, system: str, error: Exception) -> Problem:
+        """For an exception of Moorage's own while one system is built or reported."""
+        where = self.plan[system].where if system in self.plan else self.sources.registry.where.for_system(system)
+        return where.problem(fault_message(error))
+
     def shared_groups(self, cluster: str, kept: Iterable[DeployedSystem] = ()) -> list[SharedGroup]:
         """`kept` are the systems that stay as they are, whose data counts too."""
         planned = (environment for system in self.plan.values() for environment in system.on(cluster))
@@ -80,24 +84,26 @@ def judge(
     also: Iterable[Problem] = (),
     names_only: bool = False,
     holders: Mapping[str, Mapping[str, str]] = {},
+    builds: Callable[[str], bool] | None = None,
 ) -> Verdict:
     """`deployed` has the clusters whose present state is known. `also` holds systems for outside reasons.
 
     With `names_only`, that state only settles who has a name, and changes to it are not judged.
     `holders` has, by feature, the system that has each name outside the clusters.
+    `builds` chooses the systems whose objects are built on trial, so that a fault there holds them before a deploy.
     """
     loaded, also, standing_in = len(sources.found), list(also), frozenset[str]()
-    consumed = {provider for entry in sources.registry.entries for provider in entry.depends_on}
     while True:
+        judging = _Judge(sources, deployed or {}, names_only, standing_in, builds=builds)
         try:
             sources.found.extend(also)
-            verdict = _Judge(sources, deployed or {}, names_only, standing_in).verdict(holders)
+            verdict = judging.verdict(holders)
         finally:
             del sources.found[loaded:]
         # A provider's consumers were linked to its entry. If it is held after all, they are judged anew.
-        if verdict.held & consumed <= standing_in:
+        if verdict.held & judging.consumed <= standing_in:
             return verdict
-        standing_in |= verdict.held & consumed
+        standing_in |= verdict.held & judging.consumed
 
 
 def judge_share(sources: Sources, share: Container[str]) -> Verdict:
@@ -117,14 +123,17 @@ class _Judge:
         names_only: bool,
         standing_in: frozenset[str],
         share: Container[str] | None = None,
+        builds: Callable[[str], bool] | None = None,
     ) -> None:
-        self.share = share
+        self.share, self.builds = share, builds
         self.sources, self.known, self.standing_in = sources, deployed, standing_in
         self.deployed = {} if names_only else deployed
         self.findings: list[Finding] = []
         self.entries: dict[str, Entry] = {}
         self.homes: dict[str, dict[str, Cluster]] = {}
         self.plan: Plan = {}
+        # The systems that others depend on.
+        self.consumed: set[str] = set()
 
     def verdict(self, holders: Mapping[str, Mapping[str, str]]) -> Verdict:
         sources = self.sources
@@ -149,25 +158,25 @@ class _Judge:
     def _link_and_judge(self) -> bool:
         sources = self.sources
         for name, entry in self.entries.items():
-            placed = {
-                environment: place(entry, environment, sources.clusters) for environment in entry.spec.environments
-            }
-            self.homes[name] = {environment: cluster for environment, cluster in placed.items() if cluster}
-            check_autonomy(entry, self.homes[name])
+            homes = self.homes[name] = {}
+            with entry.where.holding_on_fault():
+                homes |= {env: one for env in entry.spec.environments if (one := place(entry, env, sources.clusters))}
+                check_autonomy(entry, homes)
+                self.consumed |= entry.depends_on
         offers = self._offers(self._held() | self.standing_in)
         for name, entry in self.entries.items():
             if self.share is not None and name not in self.share:
                 continue
-            try:
+            with entry.where.holding_on_fault():
                 self.plan[name] = self._resolve(entry, offers)
                 check_policy(sources, entry, self.plan[name])
-            except Exception as error:  # One entry that trips a fault of ours must not stop the fleet.
-                entry.where.error(f"{INTERNAL_FAULT} ({type(error).__name__}); report it, with this entry")
 
         incumbents, judged = self._incumbents(), set(self.known or sources.clusters)
         territories = Territories(sources, self.homes, incumbents, judged)
-        for environment in (environment for system in self.plan.values() for environment in system.environments):
-            territories.check(environment)
+        for system in self.plan.values():
+            with system.where.holding_on_fault():
+                for environment in system.environments:
+                    territories.check(environment)
         # An entry that cannot deploy anyway takes no name from one that can, nor a new one from an older.
         broken, present = (
             self._held(),
@@ -175,7 +184,13 @@ class _Judge:
         )
         by_right = sorted(self.plan.values(), key=lambda one: (one.name in broken, one.name not in present))
         is_contested = check_claims(sources, by_right, incumbents, judged)
-        check_new_parts(self.plan, self.deployed)
+        for system in self.plan.values():
+            with system.where.holding_on_fault():
+                check_new_parts(system, self.deployed)
+                # Building what is already refused could fail for that very reason.
+                if self.builds and self.builds(system.name) and system.name not in broken:
+                    for part in (part for cluster in self.deployed for part in system.parts_on(cluster)):
+                        part.objects()
         if not any(problem.system is None for problem in errors(sources.found)):
             # Settled first, so that a refusal on one cluster hides no loss on another.
             held, unaccounted = self._held(), self._unaccounted()
@@ -224,7 +239,8 @@ class _Judge:
         for name, homes in self.homes.items():
             for environment, home in homes.items():
                 if name not in standing_in or home.name not in self.deployed:
-                    known[name][environment, home.name] = offers_of(self.entries[name], environment)
+                    with self.entries[name].where.holding_on_fault():
+                        known[name][environment, home.name] = offers_of(self.entries[name], environment)
         for cluster, deployed in self.deployed.items():
             for name in standing_in & deployed.systems.keys():
                 known[name] |= {(env, cluster): own for env, own in deployed.systems[name].offers().items()}

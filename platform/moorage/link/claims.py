@@ -53,14 +53,16 @@ def check_claims(sources: Sources, systems: list[SystemPlan], incumbents: Incumb
     reserved = _reserved_namespaces(sources)
     wanted: dict[Claim, dict[PartId, Origin]] = {}
     elsewhere: set[PartId] = set()
-    for environment in (environment for system in systems for environment in system.environments):
-        _check_namespace(environment, reserved)
-        _check_objects(environment)
-        for part in environment.declared:
-            if environment.cluster not in judged:
-                elsewhere.add(part.id)
-            for claim in fleet_claims(part):
-                wanted.setdefault(claim, {})[part.id] = environment.origins[part.id]
+    for system in systems:
+        with system.where.holding_on_fault():
+            for environment in system.environments:
+                _check_namespace(environment, reserved)
+                _check_objects(environment)
+                for part in environment.declared:
+                    if environment.cluster not in judged:
+                        elsewhere.add(part.id)
+                    for claim in fleet_claims(part):
+                        wanted.setdefault(claim, {})[part.id] = environment.origins[part.id]
 
     contested, refused = False, set()
     for claim, claimants in wanted.items():

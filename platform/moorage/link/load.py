@@ -47,12 +47,14 @@ def load_sources(
     registry = load_registry(files, kinds, found, drafts or {}, SYSTEM_MODEL)
     pins = {}
     for entry in registry.entries:
-        check_references(entry)
-        check_rules(entry)
+        with entry.where.holding_on_fault():
+            check_references(entry)
+            check_rules(entry)
         for environment in entry.spec.environments:
             if entry.where.system != UNNAMED and (entry.name, environment) not in pins:
-                pins[entry.name, environment] = load_pins(files, entry.name, environment, found)
-                check_pins(entry, environment, pins[entry.name, environment])
+                with entry.where.holding_on_fault():
+                    pins[entry.name, environment] = load_pins(files, entry.name, environment, found)
+                    check_pins(entry, environment, pins[entry.name, environment])
     check_stray_pins(files, registry, found)
     check_mentions(registry, policy, policy_where)
     return Sources(

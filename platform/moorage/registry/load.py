@@ -64,8 +64,10 @@ def load_registry(
                 f"only {REGISTRY_FILE} lists systems; write one system here, starting with `system: NAME`",
                 on_key=True,
             )
-        elif (entry := read_entry(data, where, kinds, model)) is not None:
-            registry.entries.append(replace(entry, is_whole=False) if yaml_errors else entry)
+        else:
+            with where.holding_on_fault():
+                if (entry := read_entry(data, where, kinds, model)) is not None:
+                    registry.entries.append(replace(entry, is_whole=False) if yaml_errors else entry)
     return registry
 
 

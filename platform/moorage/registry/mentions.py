@@ -34,29 +34,30 @@ def check_mentions(registry: Registry, policy: Policy, policy_where: Where) -> N
                 where.at("resource"),
             )
     for entry in registry.entries:
-        for name, kind in entry.kind_of.items():
-            for level, where in entry.levels_of(name):
-                for system in kind.offered_to(level):
+        with entry.where.holding_on_fault():
+            for name, kind in entry.kind_of.items():
+                for level, where in entry.levels_of(name):
+                    for system in kind.offered_to(level):
+                        _warn_if_unknown(system, systems, "system", where)
+            for name, api in entry.spec.apis.items():
+                for index, consumer in enumerate(api.consumers):
+                    system, _, component = consumer.partition("/")
+                    where = entry.where.at("apis", name, "consumers", index)
                     _warn_if_unknown(system, systems, "system", where)
-        for name, api in entry.spec.apis.items():
-            for index, consumer in enumerate(api.consumers):
-                system, _, component = consumer.partition("/")
-                where = entry.where.at("apis", name, "consumers", index)
-                _warn_if_unknown(system, systems, "system", where)
-                if component and system in whole:
-                    _warn_if_unknown(component, whole[system].components, f"component of {system}", where)
-        for name, spec in entry.components.items():
-            for key, peers in (
-                ("allowIngressFrom", spec.allow_ingress_from),
-                ("allowEgressTo", spec.allow_egress_to),
-            ):
-                for index, peer in enumerate(peers):
-                    _warn_if_unknown(
-                        peer.system,
-                        systems,
-                        "system",
-                        entry.where.at("components", name, key, index, "system"),
-                    )
+                    if component and system in whole:
+                        _warn_if_unknown(component, whole[system].components, f"component of {system}", where)
+            for name, spec in entry.components.items():
+                for key, peers in (
+                    ("allowIngressFrom", spec.allow_ingress_from),
+                    ("allowEgressTo", spec.allow_egress_to),
+                ):
+                    for index, peer in enumerate(peers):
+                        _warn_if_unknown(
+                            peer.system,
+                            systems,
+                            "system",
+                            entry.where.at("components", name, key, index, "system"),
+                        )
 
 
 def _warn_if_unknown(name: str | None, known: Collection[str], what: str, where: Where) -> None:

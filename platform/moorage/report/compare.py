@@ -8,6 +8,7 @@ from moorage.config.releases import releases
 from moorage.core.models import Json
 from moorage.core.objects import Object, SecretValue, as_applied, generations, without_ceded_fields
 from moorage.core.part import Part, PartId
+from moorage.core.problems import Problem
 from moorage.guard.verdict import Verdict
 from moorage.report.changes import PASSWORD, RELEASE, Change, Operation
 from moorage.report.render import HIDDEN
@@ -22,10 +23,10 @@ class _Resource(NamedTuple):
 _Key = tuple[PartId, str, str]
 
 
-def compare(old: Verdict | None, new: Verdict) -> list[Change]:
+def compare(old: Verdict | None, new: Verdict, faults: list[Problem] | None = None) -> list[Change]:
     """A held system does not change, and nothing is replaced, as such changes are refused.
 
-    `old=None` is a repository that did not exist."""
+    `old=None` is a repository that did not exist. `faults` collects the systems that cannot be built."""
     changes: list[Change] = []
     for cluster in new.sources.clusters:
         base = old if old and cluster in old.sources.clusters else None
@@ -36,11 +37,16 @@ def compare(old: Verdict | None, new: Verdict) -> list[Change]:
             before, after = _parts(base, name, cluster), _parts(new, name, cluster)
             # Most parts are as they were, and those need not be built.
             same = {key for key in before.keys() & after.keys() if before[key] == after[key] and wait == old_wait}
-            changes += _between(
-                cluster,
-                _built((part for key, part in before.items() if key not in same), old_wait),
-                _built((part for key, part in after.items() if key not in same), wait),
-            )
+            try:
+                changes += _between(
+                    cluster,
+                    _built((part for key, part in before.items() if key not in same), old_wait),
+                    _built((part for key, part in after.items() if key not in same), wait),
+                )
+            except Exception as error:
+                if faults is None:
+                    raise
+                faults.append(new.fault(name, error))
     return changes
 
 

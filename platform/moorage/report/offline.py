@@ -14,7 +14,8 @@ from moorage.source.document import Document, Where
 
 def review_comparison(comparison: Comparison) -> Review:
     base, head = comparison.base, comparison.head
-    changes = [] if head.fatal else compare(base, head)
+    faults: list[Problem] = []
+    changes = [] if head.fatal else compare(base, head, faults)
     new = set(comparison.new_problems)
     # A warning that the base had too is not this change's news; that a system stays held is.
     problems = [
@@ -25,7 +26,7 @@ def review_comparison(comparison: Comparison) -> Review:
     if base and not head.fatal:
         problems += [_was_held(head, name) for name in sorted(base.held - head.held - {UNNAMED, NEWCOMER})]
         problems += _cluster_warnings(base.sources.clusters, head.sources.clusters)
-    return review(changes, head, problems, base)
+    return review(changes, head, problems, base, faults)
 
 
 def _was_held(head: Verdict, system: str) -> Problem:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from moorage.core.models import Json
 from moorage.core.objects import Object
 from moorage.core.part import PartId
+from moorage.core.problems import InvalidFiles
 from moorage.guard.verdict import Verdict
 from moorage.report.dumping import as_yaml
 from moorage.tenancy.shared import shared_id
@@ -26,8 +27,11 @@ def shared_objects(verdict: Verdict, cluster: str) -> Iterator[tuple[PartId, Obj
 
 
 def system_objects(verdict: Verdict, cluster: str, is_wanted: Callable[[str], bool]) -> Iterator[tuple[PartId, Object]]:
-    parts = (part for name, system in verdict.plan.items() if is_wanted(name) for part in system.parts_on(cluster))
-    return ((part.id, built) for part in parts for built in part.objects())
+    for name in filter(is_wanted, verdict.plan):
+        try:
+            yield from [(part.id, built) for part in verdict.plan[name].parts_on(cluster) for built in part.objects()]
+        except Exception as error:
+            raise InvalidFiles([verdict.fault(name, error)]) from error
 
 
 def not_deployed(verdict: Verdict, cluster: str, systems: Collection[str] = ()) -> Iterator[str]:

@@ -1,10 +1,12 @@
 """All that a preview has to say, most important first. The formats only lay it out."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from moorage.core.part import PartId
-from moorage.core.problems import InvalidFiles, MoorageError, Problem, counted, errors
+from moorage.core.problems import InvalidFiles, MoorageError, Problem, counted, errors, held_systems, in_order
 from moorage.core.record import record_of
 from moorage.guard.verdict import Verdict
 from moorage.link.promotion import needs_approval
@@ -112,10 +114,38 @@ class Review:
         return f"{openings[self.verdict]}{unlocks}: {counts}."
 
 
-def review(changes: list[Change], verdict: Verdict, problems: list[Problem], base: Verdict | None = None) -> Review:
-    """`problems` are those of the verdict that this change is to answer for."""
-    changes = sorted(changes, key=_place)
-    refusals = errors(problems)
+def review(
+    changes: list[Change],
+    verdict: Verdict,
+    problems: list[Problem],
+    base: Verdict | None = None,
+    faults: Sequence[Problem] = (),
+) -> Review:
+    """`problems` are those of the verdict that this change is to answer for. `faults` hold further systems."""
+    try:
+        return _review(changes, verdict, problems, base, faults)
+    except Exception:
+        return _review(changes, verdict, problems, base, [*faults, *review_faults(changes, verdict)])
+
+
+def review_faults(changes: list[Change], verdict: Verdict) -> Iterator[Problem]:
+    """One for each system whose changes Moorage fails to describe."""
+    for system, own in groupby(sorted(changes, key=_place), lambda change: change.part.system):
+        try:
+            _review(list(own), verdict, [], None, ())
+        except Exception as error:
+            if not system:
+                raise
+            yield verdict.fault(system, error)
+
+
+def _review(
+    changes: list[Change], verdict: Verdict, problems: list[Problem], base: Verdict | None, faults: Sequence[Problem]
+) -> Review:
+    faulty = held_systems(faults)
+    verdict = replace(verdict, held=verdict.held | faulty)
+    changes = sorted((change for change in changes if change.part.system not in faulty), key=_place)
+    refusals = [*errors(problems), *in_order(faults)]
     accepted = [finding for finding in verdict.findings if finding.part.system not in verdict.held]
     deletions = [finding.message for finding in accepted if finding.deletes_data]
     warnings = [problem for problem in problems if not problem.is_error and problem.message not in deletions]

@@ -1,12 +1,14 @@
 """A parsed file, and places in it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
 import yaml
 
-from moorage.core.problems import Problem, Severity
+from moorage.core.problems import Problem, Severity, fault_message
 from moorage.source.files import Files, Unreadable
 from moorage.source.parse import BadYaml, Loader, Path, decode, parse
 
@@ -46,6 +48,8 @@ def parse_document(path: str, raw: bytes | None) -> Document:
         document.data, document.duplicates = parse(document.text)
     except BadYaml as error:
         document.failure = error
+    except Exception as error:
+        document.failure = BadYaml(1, 1, fault_message(error))
     return document
 
 
@@ -82,6 +86,14 @@ class Where:
     def problem(self, message: str, severity: Severity = "error", *, on_key: bool = False) -> Problem:
         line, column, path = self._locate(on_key)
         return Problem(self.document.file, line, column, self.system, _dotted(path), severity, message)
+
+    @contextmanager
+    def holding_on_fault(self) -> Iterator[None]:
+        """Reports an exception here, so that one system that trips a fault of ours stops no other."""
+        try:
+            yield
+        except Exception as error:
+            self.error(fault_message(error))
 
     def report_yaml(self, error: BadYaml) -> None:
         path = _dotted(error.path[len(self.base) :])

@@ -23,8 +23,12 @@ class RepositoriesFeature(Feature):
         for entry in sources.entries.values():
             everyone: dict[str, ComponentSpec | LibrarySpec] = {**entry.components, **entry.libraries}
             for name, component in everyone.items():
-                where = entry.where.at("components", name)
-                if not component.create_repo or not (args := _repository(sources, entry, name, component, where)):
+                if not component.create_repo:
+                    continue
+                where, args = entry.where.at("components", name), None
+                with entry.where.holding_on_fault():
+                    args = _repository(sources, entry, name, component, where)
+                if args is None:
                     continue
                 holder = taken.setdefault(args.name.lower(), entry.name)
                 if holder == entry.name and all(

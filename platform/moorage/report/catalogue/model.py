@@ -23,7 +23,13 @@ def fleet_model(verdict: Verdict) -> shape.Model:
     for problem in verdict.problems:
         problems.setdefault(problem.system if problem.system in files else None, []).append(_problem(problem))
     entries = judged_entries(verdict)
-    systems = [_system(verdict, name, entries.get(name), files[name], problems.get(name, [])) for name in sorted(files)]
+    systems: list[shape.System] = []
+    for name in sorted(files):
+        try:
+            systems.append(_system(verdict, name, entries.get(name), files[name], problems.get(name, [])))
+        except Exception as error:
+            told = [*problems.get(name, []), _problem(verdict.fault(name, error))]
+            systems.append(_system(verdict, name, None, files[name], told) | {"held": True})
     owned: dict[str, list[shape.System]] = {}
     for system in systems:
         if system["owner"]:
