@@ -30,15 +30,18 @@ def is_allowed(image: str, registries: list[str]) -> bool:
     return any(names.is_under(repository, prefix) for prefix in registries)
 
 
-def admit_image(scope: Scope, image: str, where: Where, version_where: Where | None) -> str:
-    """The image to run for one that a team wrote. `version_where` is None while it has no version."""
+def admit_image(scope: Scope, image: str, where: Where, version_where: Where | None, admitted: set[str]) -> str:
+    """The image to run for one that a team wrote. `version_where` is None while it has no version.
+
+    If policy allows the image, its repository, as it is pulled, is added to `admitted`.
+    """
     mirrored, allowed = scope.cluster.spec.mirrored(image), allowed_registries(scope.sources, scope.entry)
     severity: Severity = "error" if scope.policy_mode == "enforce" else "warning"
     is_judged = scope.policy_mode != "off"
     if is_judged and version_where and "@" not in image and not _VERSIONED.search(image):
         version_where.report(severity, "'latest' can change with no preview; pin a version, or add the image's digest")
     if allowed is None or is_allowed(image, allowed):
-        scope.admitted.add(names.image_repository(mirrored))
+        admitted.add(names.image_repository(mirrored))
     elif is_judged:
         extra = next((one for one in scope.sources.policy.extra_registries if is_allowed(image, [one])), None)
         advice = (

@@ -34,7 +34,7 @@ class _Item(NamedTuple):
     is_external: bool = False
 
 
-def with_manifests(scope: Scope, workload: Part) -> tuple[Part, tuple[Part, Origin] | None]:
+def with_manifests(scope: Scope, workload: Part, admitted: set[str]) -> tuple[Part, tuple[Part, Origin] | None]:
     """The workload, which may take over a Service of its chart, and the part that holds the objects."""
     name, args = workload.id.name, workload.args
     assert isinstance(args, WorkloadArgs)
@@ -54,7 +54,7 @@ def with_manifests(scope: Scope, workload: Part) -> tuple[Part, tuple[Part, Orig
             f"{remedy(spec.image, sorted(repositories))}"
         )
     for item in items:
-        adapt_pod(item.body, _defaults(scope, args, item))
+        adapt_pod(item.body, _defaults(scope, args, item, admitted))
     bodies = [item.body for item in items]
     if spec.external and args.port and is_sound:
         own = [item.body for item in items if item.is_external]
@@ -154,7 +154,7 @@ def _confined(scope: Scope, name: str, items: list[_Item]) -> list[_Item]:
     return list(kept.values())
 
 
-def _defaults(scope: Scope, args: WorkloadArgs, item: _Item) -> PodDefaults:
+def _defaults(scope: Scope, args: WorkloadArgs, item: _Item, admitted: set[str]) -> PodDefaults:
     spec, pin = scope.instances[args.name], scope.pin(args.name)
 
     def image(written: str) -> str:
@@ -167,7 +167,7 @@ def _defaults(scope: Scope, args: WorkloadArgs, item: _Item) -> PodDefaults:
                     "this would run a new version before its migration; use `jobs`, or a component with imageFrom"
                 )
             return args.image if pin else written
-        return admit_image(scope, written, item.where, item.where)
+        return admit_image(scope, written, item.where, item.where, admitted)
 
     return PodDefaults(
         {**scope.labels, names.COMPONENT: args.name}, args.resources, args.user, args.image_pull_secrets, image

@@ -63,12 +63,13 @@ def _environment(scope: Scope, secrets: dict[str, Declared], offers: Offers, rou
     _check_expiry(scope)
     backing = _backing_parts(scope, secrets, offers)
     by_name = {part.id.name: part for part, _ in backing}
-    deployed, waiting = _running_parts(scope, by_name, offers, routes)
+    admitted: set[str] = set()
+    deployed, waiting = _running_parts(scope, by_name, offers, routes, admitted)
     deployed += [*reads_parts(scope, routes, by_name), *host_parts(scope, routes)]
     for feature in (one for one in FEATURES if not one.precedes_components):
         deployed += feature.link(scope, Earlier(by_name, _parts(deployed)))
     parts = (*by_name.values(), *_parts(deployed))
-    frame = Part(scope.part_id(ENVIRONMENT.name, ""), ENVIRONMENT, _frame_args(scope, parts))
+    frame = Part(scope.part_id(ENVIRONMENT.name, ""), ENVIRONMENT, _frame_args(scope, parts, admitted))
     plan = EnvironmentPlan(
         name=scope.environment,
         cluster=scope.cluster.name,
@@ -95,7 +96,7 @@ def _backing_parts(scope: Scope, secrets: dict[str, Declared], offers: Offers) -
 
 
 def _running_parts(
-    scope: Scope, backing: dict[str, Part], offers: Offers, routes: list[Written]
+    scope: Scope, backing: dict[str, Part], offers: Offers, routes: list[Written], admitted: set[str]
 ) -> tuple[_Traced, _Traced]:
     """The components, after the features that precede them: those that deploy, and those that wait for a pin."""
     deployed: _Traced = []
@@ -106,7 +107,8 @@ def _running_parts(
     # One that shares an image comes after its holder, whose migration it may wait for.
     for name in sorted(scope.running, key=lambda name: scope.running[name].image_from is not None):
         given = [binding for feature in FEATURES for binding in feature.bindings(scope, name, earlier)]
-        workload, manifests = with_manifests(scope, workload_part(scope, name, backing, offers, routes, given))
+        workload = workload_part(scope, name, backing, offers, routes, given, admitted)
+        workload, manifests = with_manifests(scope, workload, admitted)
         group = deployed if scope.is_deployed(name) else waiting
         group.append((workload, scope.origin(name)))
         if manifests:
@@ -138,14 +140,14 @@ def _check_expiry(scope: Scope) -> None:
         )
 
 
-def _frame_args(scope: Scope, parts: tuple[Part, ...]) -> EnvironmentArgs:
+def _frame_args(scope: Scope, parts: tuple[Part, ...], admitted: set[str]) -> EnvironmentArgs:
     cluster, policy = scope.cluster.spec, scope.sources.policy
     return EnvironmentArgs(
         namespace=scope.namespace,
         name=scope.namespace,
         labels=scope.labels,
         policy=scope.policy_mode,
-        registries=_admitted_registries(scope, parts),
+        registries=_admitted_registries(scope, parts, admitted),
         has_data=any(part.holds_data and part.args.protect for part in parts),
         short_lived=scope.is_short_lived,
         promotion=promotion_rules(scope.entry, scope.environment),
@@ -157,7 +159,7 @@ def _frame_args(scope: Scope, parts: tuple[Part, ...]) -> EnvironmentArgs:
     )
 
 
-def _admitted_registries(scope: Scope, parts: tuple[Part, ...]) -> tuple[str, ...] | None:
+def _admitted_registries(scope: Scope, parts: tuple[Part, ...], admitted: set[str]) -> tuple[str, ...] | None:
     """What the system may use, and what the platform chose for it: resources' images, and mirrors."""
     allowed = allowed_registries(scope.sources, scope.entry)
     if allowed is None:
@@ -165,7 +167,7 @@ def _admitted_registries(scope: Scope, parts: tuple[Part, ...]) -> tuple[str, ..
     chosen = set()
     for part in parts:
         used = {names.image_repository(image) for one in part.type.footprints(part.args) for image in one.images}
-        chosen |= used & scope.admitted if part.type in (WORKLOAD, MANIFESTS) else used
+        chosen |= used & admitted if part.type in (WORKLOAD, MANIFESTS) else used
     return tuple(sorted({*allowed, *(repository for repository in chosen if not is_allowed(repository, allowed))}))
 
 

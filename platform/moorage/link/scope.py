@@ -1,6 +1,6 @@
 """One system in one environment on one cluster: what all of its parts are resolved against."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 from pydantic.alias_generators import to_snake
@@ -33,8 +33,6 @@ class Scope:
     cluster: Cluster
     # It is deployed, and not as a short-lived environment.
     is_lasting: bool
-    # The repositories of the team's images that policy allows, as they are pulled. Filled while it is resolved.
-    admitted: set[str] = field(default_factory=set)
 
     @property
     def spec(self) -> EnvironmentSpec:

@@ -36,6 +36,7 @@ def workload_part(
     offers: Offers,
     routes: Sequence[Written],
     given: Sequence[Binding],
+    admitted: set[str],
 ) -> Part:
     """`backing` holds the environment's resources and secrets, by name. `given` is what features give it."""
     spec, origin, cluster = scope.instances[name], scope.origin(name), scope.cluster.spec
@@ -50,7 +51,7 @@ def workload_part(
     gateway = gateway_of(scope) if own_routes else None
     args = WorkloadArgs(
         **scope.common_args(names.COMPONENT, name, name),
-        image=_image(scope, name),
+        image=_image(scope, name, admitted),
         port=spec.listens_on,
         command=tuple(spec.command),
         args=tuple(spec.args),
@@ -67,8 +68,8 @@ def workload_part(
         jobs=spec.jobs,
         migrate=spec.migrate,
         wait_image=cluster.mirrored(WAIT_IMAGE),
-        init_containers=_admitted(scope, name, "initContainers", spec.init_containers),
-        sidecars=_admitted(scope, name, "sidecars", spec.sidecars),
+        init_containers=_containers(scope, name, "initContainers", spec.init_containers, admitted),
+        sidecars=_containers(scope, name, "sidecars", spec.sidecars, admitted),
         rollout=spec.rollout if cluster.prometheus else spec.rollout.but(analyses={}),
         prometheus=cluster.prometheus if spec.rollout.analyses else None,
         service_account=_identity(scope, name, spec),
@@ -86,7 +87,7 @@ def workload_part(
         egress=egress_of(scope, spec, used, origin),
     )
     if args.has_waiting_jobs:
-        scope.admitted.add(names.image_repository(args.wait_image))
+        admitted.add(names.image_repository(args.wait_image))
     # With a binding missing, every ${NAME} that it would have given would be reported too.
     check_pod(scope, args, is_linked=scope.entry.is_whole and all(addresses) and len(used) == len(wanted))
     after = (*(part.id for part in (*used, *claims.values())), *_migrating_holder(scope, name))
@@ -122,23 +123,23 @@ def _migrating_holder(scope: Scope, name: str) -> list[PartId]:
     return [scope.part_id(WORKLOAD.name, holder)] if migrates else []
 
 
-def _image(scope: Scope, name: str) -> str:
+def _image(scope: Scope, name: str, admitted: set[str]) -> str:
     holder = scope.entry.pin_holder(name)
     spec, pin = scope.entry.components[holder], scope.pin(name)
     if not (spec.takes_a_pin and (spec.image or spec.repo)):
         return ""
     where = scope.entry.where.at("components", holder, "image" if spec.image else "repo")
     image = pin.on(spec.repository) if pin else spec.repository
-    return admit_image(scope, image, where, scope.pins.where.at(holder, "tag") if pin else None)
+    return admit_image(scope, image, where, scope.pins.where.at(holder, "tag") if pin else None, admitted)
 
 
-def _admitted(scope: Scope, name: str, section: str, containers: Mapping[str, C]) -> dict[str, C]:
-    admitted = dict(containers)
+def _containers(scope: Scope, name: str, section: str, containers: Mapping[str, C], admitted: set[str]) -> dict[str, C]:
+    linked = dict(containers)
     for key, container in containers.items():
         if container.image:
             where = scope.written_at(name, section, key).at("image")
-            admitted[key] = container.but(image=admit_image(scope, container.image, where, where))
-    return admitted
+            linked[key] = container.but(image=admit_image(scope, container.image, where, where, admitted))
+    return linked
 
 
 def _bindings(name: str, used: Sequence[Part], secrets: Sequence[SecretRefSpec]) -> Iterator[Binding]:
