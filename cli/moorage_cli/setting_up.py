@@ -38,7 +38,7 @@ def init(
     files = {} if update else _starting_files(folder, source or scaffold.install_source())
     files |= scaffold.github_files(folder, organization)
     sources = load_sources(EditedFiles(DiskFiles(folder), files))
-    if fatal := [problem for problem in errors(sources.found) if problem.system is None]:
+    if fatal := [problem for problem in errors(sources.problems) if problem.system is None]:
         raise InvalidFiles(fatal)
     files |= scaffold.generated_files(folder, sources)
     for path, text in files.items():

@@ -33,7 +33,7 @@ class Finding(NamedTuple):
 
 def examine(root: Path, sources: Sources, stack: str | None) -> Iterator[Finding]:
     yield from _machine(sources)
-    if refused := errors(sources.found):
+    if refused := errors(sources.problems):
         yield Finding("problem", "repository", f"{counted(len(refused), 'error')}; `moorage check` lists them")
     clusters = [sources.cluster(stack)] if stack else list(sources.clusters.values())
     if clusters and all(tool.is_present for tool in ENGINE_TOOLS):

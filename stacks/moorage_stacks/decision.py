@@ -106,7 +106,7 @@ class Decision:
 
 def decide(sources: Sources, stack: Stack, intent: Intent, *, is_preview: bool) -> Decision:
     """Raises MoorageError where the whole run must stop."""
-    if any(problem.system is None for problem in errors(sources.found)):
+    if any(problem.system is None for problem in errors(sources.problems)):
         raise InvalidFiles(judge(sources).problems)
     cluster = sources.cluster(stack.name)
     state, kube = stack.state(decrypted=intent.changed), Kube(cluster.spec.context)

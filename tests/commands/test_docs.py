@@ -162,7 +162,7 @@ def model_faults(path, text):
     """What the real loaders say of one file. An entry's names are not followed, as they may lead out of a fragment."""
     files = MemoryFiles({"registry.yaml": b"systems: [systems/a.yaml]", path: text.encode()})
     sources = load_sources(files, today=TODAY)
-    found = sources.found
+    found = sources.problems
     if path.startswith("systems/"):
         load_registry(files, sources.kinds, found := [], {}, SYSTEM_MODEL)
     return [f"{problem.path}: {problem.message}" for problem in errors(found) if problem.file == path]

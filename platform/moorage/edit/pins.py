@@ -13,7 +13,7 @@ from moorage.registry.entry import Entry
 def find_entry(sources: Sources, system: str) -> Entry:
     entry = sources.entries.get(system)
     if entry is None:
-        if blocking := [problem for problem in errors(sources.found) if problem.system in (None, system)]:
+        if blocking := [problem for problem in errors(sources.problems) if problem.system in (None, system)]:
             raise InvalidFiles(blocking)
         raise MoorageError(f"unknown system {shown(system)}; {remedy(system, sources.entries)}")
     return entry
@@ -53,7 +53,7 @@ def make_pin(tag: str, digest: str | None) -> Pin:
 def pin_edits(sources: Sources, system: str, environment: str, pins: dict[str, Pin]) -> Edits:
     document = sources.pins[system, environment].where.document
     if document.failure or document.duplicates or not isinstance(document.data, dict | None):
-        raise InvalidFiles(problem for problem in sources.found if problem.file == document.file)
+        raise InvalidFiles(problem for problem in sources.problems if problem.file == document.file)
     text = YamlText(document)
     for component, pin in pins.items():
         present = text.get((component,))

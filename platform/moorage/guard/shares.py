@@ -23,7 +23,7 @@ def problems_in_shares(sources: Sources, count: int | None = None) -> list[Probl
     names = list(sources.entries)
     count = count or min(os.cpu_count() or 1, len(names) // SYSTEMS_PER_SHARE)
     # The processes inherit `sources`, which would take longer to send than to judge.
-    if count < 2 or sys.platform != "linux" or any(problem.is_error for problem in sources.found):
+    if count < 2 or sys.platform != "linux" or any(problem.is_error for problem in sources.problems):
         return None
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor

@@ -92,14 +92,10 @@ def judge(
     `holders` has, by feature, the system that has each name outside the clusters.
     `builds` chooses the systems whose objects are built on trial, so that a fault there holds them before a deploy.
     """
-    loaded, also, standing_in = len(sources.found), list(also), frozenset[str]()
+    also, standing_in = list(also), frozenset[str]()
     while True:
         judging = _Judge(sources, deployed or {}, names_only, standing_in, builds=builds)
-        try:
-            sources.found.extend(also)
-            verdict = judging.verdict(holders)
-        finally:
-            del sources.found[loaded:]
+        verdict = judging.verdict(holders, also)
         # A provider's consumers were linked to its entry. If it is held after all, they are judged anew.
         if verdict.held & judging.consumed <= standing_in:
             return verdict
@@ -108,11 +104,7 @@ def judge(
 
 def judge_share(sources: Sources, share: Container[str]) -> Verdict:
     """Resolves only these systems, against what all of them offer. No name that another has is known to be taken."""
-    loaded = len(sources.found)
-    try:
-        return _Judge(sources, {}, False, frozenset(), share).verdict({})
-    finally:
-        del sources.found[loaded:]
+    return _Judge(sources, {}, False, frozenset(), share).verdict({}, [])
 
 
 class _Judge:
@@ -126,7 +118,9 @@ class _Judge:
         builds: Callable[[str], bool] | None = None,
     ) -> None:
         self.share, self.builds = share, builds
-        self.sources, self.known, self.standing_in = sources, deployed, standing_in
+        # The one collector of this judgement's problems.
+        self.found = list(sources.problems)
+        self.sources, self.known, self.standing_in = sources.reporting_into(self.found), deployed, standing_in
         self.deployed = {} if names_only else deployed
         self.findings: list[Finding] = []
         self.entries: dict[str, Entry] = {}
@@ -135,8 +129,9 @@ class _Judge:
         # The systems that others depend on.
         self.consumed: set[str] = set()
 
-    def verdict(self, holders: Mapping[str, Mapping[str, str]]) -> Verdict:
+    def verdict(self, holders: Mapping[str, Mapping[str, str]], also: list[Problem]) -> Verdict:
         sources = self.sources
+        self.found += also
         for deployed in self.deployed.values():
             if sources.platform_is_valid:
                 check_policy_is_whole(sources, deployed)
@@ -148,12 +143,10 @@ class _Judge:
         is_contested = (sources.platform_is_valid and self._link_and_judge()) or len(set(names)) < len(names)
         held = self._held()
         accepted = {name: system for name, system in sorted(self.plan.items()) if name not in held}
-        return Verdict(
-            sources, in_order(sources.found), accepted, frozenset(held), self.findings, outside, is_contested
-        )
+        return Verdict(sources, in_order(self.found), accepted, frozenset(held), self.findings, outside, is_contested)
 
     def _held(self) -> set[str]:
-        return held_systems(self.sources.found)
+        return held_systems(self.found)
 
     def _link_and_judge(self) -> bool:
         sources = self.sources
@@ -191,7 +184,7 @@ class _Judge:
                 if self.builds and self.builds(system.name) and system.name not in broken:
                     for part in (part for cluster in self.deployed for part in system.parts_on(cluster)):
                         part.objects()
-        if not any(problem.system is None for problem in errors(sources.found)):
+        if not any(problem.system is None for problem in errors(self.found)):
             # Settled first, so that a refusal on one cluster hides no loss on another.
             held, unaccounted = self._held(), self._unaccounted()
             for cluster, deployed in self.deployed.items():

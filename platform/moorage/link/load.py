@@ -68,7 +68,7 @@ def load_sources(
         github,
         registry,
         pins,
-        found,
+        tuple(found),
         platform_is_valid,
     )
 

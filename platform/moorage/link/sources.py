@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from moorage.config.github import GitHub
@@ -30,8 +30,8 @@ class Sources:
     github: GitHub | None
     registry: Registry
     pins: dict[tuple[str, str], Pins]
-    # Every `Where` above reports into this list.
-    found: list[Problem]
+    # Those that reading found.
+    problems: tuple[Problem, ...]
     # The clusters, the policy and the descriptors are sound, so entries can be judged against them.
     platform_is_valid: bool
 
@@ -44,6 +44,24 @@ class Sources:
                 entries.setdefault(entry.name, entry)
         return entries
 
+    def reporting_into(self, found: list[Problem]) -> "Sources":
+        """A copy whose every `Where` adds to `found`, so that judging the fleet changes nothing here."""
+        registry = self.registry
+        # An entry and its place in `listed` share one `Where`, by which they are matched.
+        listed = {id(where): where.into(found) for where in registry.listed}
+        return replace(
+            self,
+            clusters={name: replace(one, where=one.where.into(found)) for name, one in self.clusters.items()},
+            policy_where=self.policy_where.into(found),
+            registry=replace(
+                registry,
+                where=registry.where.into(found),
+                entries=[replace(entry, where=listed[id(entry.where)]) for entry in registry.entries],
+                listed=list(listed.values()),
+            ),
+            pins={key: Pins(one.by_component, one.where.into(found)) for key, one in self.pins.items()},
+        )
+
     def refuse_unknown_systems(self, wanted: Iterable[str], also: Iterable[str] = ()) -> None:
         known = sorted({*(str(where.system) for where in self.registry.listed), *also})
         for name in sorted(set(wanted) - set(known)):
@@ -55,7 +73,7 @@ class Sources:
 
     def cluster(self, stack: str) -> Cluster:
         if stack not in self.clusters:
-            if broken := [problem for problem in self.found if problem.file == stack_file(stack)]:
+            if broken := [problem for problem in self.problems if problem.file == stack_file(stack)]:
                 raise InvalidFiles(broken)
             raise MoorageError(unknown_stack(stack, self.clusters))
         return self.clusters[stack]

@@ -74,6 +74,9 @@ class Where:
     def for_system(self, system: str) -> "Where":
         return replace(self, system=system)
 
+    def into(self, found: list[Problem]) -> "Where":
+        return Where(self.document, found, self.system, self.base, self.path)
+
     def error(self, message: str, *, on_key: bool = False) -> None:
         self.report("error", message, on_key=on_key)
 

@@ -44,7 +44,7 @@ class Draft:
 
 
 def draft_from_compose(sources: Sources, files: Files, path: Path, options: Options) -> Draft:
-    if fatal := [problem for problem in errors(sources.found) if problem.system is None]:
+    if fatal := [problem for problem in errors(sources.problems) if problem.system is None]:
         raise InvalidFiles(fatal)
     root = _read(path)
     stated = root["name"].text()
