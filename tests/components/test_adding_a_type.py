@@ -45,7 +45,7 @@ def test_a_type_needs_only_its_folder_and_one_table(tmp_path):
     with (tmp_path / "platform/moorage/kinds/__init__.py").open("a") as table:
         table.write("from moorage.kinds.memcached import MEMCACHED\nBUILT_IN_KINDS[MEMCACHED.name] = MEMCACHED\n")
 
-    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path / "platform"), str(CHECKOUT / "tests")])}
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path / "platform"), *sys.path])}
     run = subprocess.run([sys.executable, "-c", USE_IT], env=env, capture_output=True, text=True, check=False)
 
     assert run.returncode == 0, run.stderr
