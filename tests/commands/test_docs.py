@@ -18,7 +18,8 @@ from support.repository import Repository
 from support.tools import CHECKOUT
 
 README, DOCS = CHECKOUT / "README.md", CHECKOUT / "docs"
-PAGES = [README, CHECKOUT / "cli/moorage_ops/templates/README.md", *sorted(DOCS.glob("*.md"))]
+OTHERS = [CHECKOUT / "CONTRIBUTING.md", CHECKOUT / "cli/moorage_ops/templates/README.md"]
+PAGES = [README, *OTHERS, *sorted(DOCS.glob("*.md"))]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.S | re.M)
 MOORAGE = typer.main.get_command(app)
 
@@ -224,4 +225,12 @@ def test_both_quickstarts_work_in_a_fresh_repository(tmp_path):
     printed = follow(repository, blocks(DOCS / "quickstart-app-team.md", "yaml", "sh"))
     assert "image: ghcr.io/acme/notes-api:1.0.0" in printed["render"]
     assert "api-notes-dev.dev.example.com" in printed["diff"]
+    assert blocks(DOCS / "quickstart-app-team.md", "text") == [("text", printed["diff"])]
     assert "1.0.0" in repository.read("pins/notes/prod.yaml")
+
+
+def test_every_public_import_works():
+    imports = blocks(DOCS / "public-api.md", "python")
+    assert imports
+    for _, text in imports:
+        exec(text, {})
