@@ -195,8 +195,8 @@ def as_applied(built: Object, wait_seconds: int) -> Json:
 
 
 def _awaited(ready_when: str) -> str:
-    key, is_field, value = ready_when.partition("=")
-    return f"jsonpath={{.status.{key}}}={value}" if is_field else f"condition={key}"
+    key, is_field, value = ready_when.rpartition("=")
+    return f"jsonpath={{.status.{key}}}={value}" if is_field else f"condition={value}"
 
 
 def manifest(api_version: str, kind: str, name: str, **fields: Any) -> Json:
