@@ -50,8 +50,9 @@ setup: .venv/.everything
 tools: setup
 	@PYTHONPATH=tests $(BIN)/python -m support.tools
 
-test: test-quick
-	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/engine tests/servers
+# More workers than two cores, as the engine's tests spend much of their time waiting.
+test: setup
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 test-quick: setup
 	$(BIN)/pytest --numprocesses 2 $(QUICK_TESTS)

@@ -1,3 +1,4 @@
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -11,11 +12,14 @@ pytest.register_assert_rewrite("support", "node.fleet")
 from moorage_ops.sandbox.control_plane import ControlPlane  # noqa: E402
 from support.live import LiveFleet  # noqa: E402
 from support.repository import Repository  # noqa: E402
-from support.tools import lacking, real_crds, require_sandbox  # noqa: E402
+from support.tools import lacking, real_crds, require_sandbox, written_crds  # noqa: E402
 from support.web import GitHub, serving  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Pulumi, its provider and kubectl each run for seconds, and spend a fifth of that collecting garbage.
+os.environ.setdefault("GOGC", "400")
 
 SHARED_FOLDER = pytest.StashKey[Path]()
 
@@ -31,6 +35,11 @@ def pytest_configure(config):
     """The main process owns the folder, and with it the control plane that all workers share."""
     inherited = getattr(config, "workerinput", {}).get("shared_folder")
     config.stash[SHARED_FOLDER] = Path(inherited or tempfile.mkdtemp(prefix="moorage-tests-"))
+
+
+def pytest_collection_modifyitems(items):
+    """The slow folders first, so that the quick tests fill the time in which one worker would wait for another."""
+    items.sort(key=lambda item: item.path.parent.name not in ("engine", "servers"))
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -51,7 +60,7 @@ def plane(pytestconfig):
     shared = ControlPlane(folder / "plane")
     with FileLock(folder / "lock"):
         if not shared.is_running:
-            shared.start(real_crds())
+            shared.start(real_crds() and written_crds(folder / "crds"))
             shared.ensure_namespace("velero")
     return shared
 

@@ -30,18 +30,7 @@ def awaiting_confirmation(body: Json) -> Json:
     if body.get("kind") not in EFFECTS or not conditions or _awaited(body):
         return body
     own = _CONFIRMED + names.checksum(without_ceded_fields(body)["spec"])
-    return _waiting_for(body, [*conditions, own])
-
-
-def without_confirmation(body: Json) -> Json:
-    """As it was declared, and as an offline diff shows it."""
-    return _waiting_for(body, _conditions(body)[:-1]) if _awaited(body) else body
-
-
-def _waiting_for(body: Json, conditions: list[str]) -> Json:
-    annotations = body["metadata"]["annotations"] | {
-        WAIT_FOR: json.dumps(conditions) if conditions[1:] else conditions[0]
-    }
+    annotations = body["metadata"]["annotations"] | {WAIT_FOR: json.dumps([*conditions, own])}
     return body | {"metadata": body["metadata"] | {"annotations": annotations}}
 
 

@@ -12,7 +12,6 @@ from moorage.core.objects import without_ceded_fields
 from moorage.core.part import PartId
 from moorage.report.changes import OPERATIONS, PASSWORD, RELEASE, Change
 from moorage.report.render import HIDDEN
-from moorage_stacks.confirming import without_confirmation
 from moorage_stacks.urns import PASSWORD_TYPE, RELEASE_TYPE, Urn
 
 _MARKUP = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m")
@@ -95,7 +94,6 @@ def _kind(urn: Urn) -> str:
 
 def visible(inputs: Json, *, is_edit: bool = True) -> Json:
     """As an offline diff shows the object."""
-    inputs = without_confirmation(inputs)
     if is_edit or inputs.get("kind") != "Job":
         inputs = without_ceded_fields(inputs)
     return inputs | {"data": HIDDEN} if inputs.get("kind") == "Secret" else inputs

@@ -115,15 +115,15 @@ def test_an_install_outside_the_checkout_runs_init_check_and_up(way, clone, tmp_
         in (tmp_path / "fleet/requirements.txt").read_text()
     )
     moorage("-C", "fleet", "check")
+    if way == "git":
+        # pip has built the same wheel.
+        return
     inside = ("-C", "fleet", "sandbox", "exec", "dev", "--")
     assert "no sandbox is running" in moorage(*inside, "true", code=1).err
     try:
         assert "no pod ever runs" in moorage("-C", "fleet", "sandbox", "up", "dev").out
-        moorage(
-            *inside,
-            *(("moorage", "up", "dev") if way == "wheel" else ("pulumi", "up", "--skip-preview")),
-            "--yes",
-        )
+        moorage(*inside, "moorage", "up", "dev", "--yes")
+        moorage(*inside, "pulumi", "up", "--skip-preview", "--yes", "--expect-no-changes")
         assert (
             moorage(*inside, "kubectl", "get", "deployments", "--namespace=hello-dev", "--output=name").out
             == "deployment.apps/web\n"

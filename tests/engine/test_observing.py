@@ -179,7 +179,7 @@ def test_a_hand_edit_does_not_block_a_release_and_on_data_it_names_the_way_out(l
     live.plain_up()
     live.kubectl("scale", "deployment/api", "--replicas=5", system="shop")
     live.moorage("pin", "shop/api", "--env", live.stack, "--tag", "2.0.0")
-    live.up()
+    live.plain_up()
     live.kubectl(
         "patch",
         "clusters.postgresql.cnpg.io/shop-store",

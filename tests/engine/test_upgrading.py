@@ -55,9 +55,13 @@ def test_nothing_is_replaced_no_password_changes_and_no_job_runs_again(tmp_path,
     said = live.up().out
     after = identities(live)
     gone = {key: one for key, one in before.items() if after.get(key) != one}
-    assert [(kind, name[:8], namespace) for kind, namespace, name in gone] == [
-        ("Job", "api-once", live.namespace("edited"))
-    ]
+    # That sample's email receiver had no mail server, which broke every team's alerts.
+    assert "monitoring.smtp" in said
+    assert {(kind, namespace) for kind, namespace, _ in gone} == {
+        ("AlertmanagerConfig", live.namespace("reader")),
+        ("Job", live.namespace("edited")),
+    }
+    assert [name[:8] for kind, _, name in gone if kind == "Job"] == ["api-once"]
     assert "migration" not in said
     assert sum(kind == "Job" for kind, _, _ in after) == sum(kind == "Job" for kind, _, _ in before) == 4
 

@@ -11,7 +11,7 @@ ON_LIST = {"min": 1, "max": 9, "on": {"cache": "hot", "list": "jobs", "length": 
 def test_no_run_undoes_the_autoscaler_and_no_switch_drops_replicas(live):
     def replicas_after(code=0, **keys):
         live.declare(live.system("shop", {"api": service(uses=["hot"], **keys)}, resources={"hot": {"type": "cache"}}))
-        live.up(code=code)
+        (live.up if code else live.plain_up)(code=code)
         return live.get("shop", "deployment", "api")["spec"]["replicas"]
 
     live.cluster["operators"] = live.cluster["operators"] | {"keda": "provided"}

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+import yaml
 
+from moorage.config.operators import CUSTOM_KINDS
 from moorage.core.problems import MoorageError
 from moorage_ops.toolchain.plugins import ensure_plugins, has_kubernetes_provider
 from moorage_ops.toolchain.tools import GO, HELM, SANDBOX_TOOLS, Tool, build_step, ensure
@@ -121,6 +123,17 @@ def require_sandbox():
 def real_crds():
     folder = Path(os.environ.get("MOORAGE_CRDS") or CHECKOUT.parent / "shared" / "crds")
     return folder if folder.is_dir() else None
+
+
+def written_crds(folder):
+    """Fills `folder` with the real definitions of the kinds that Moorage writes. Each further one slows every run."""
+    wanted = {kind.definition for kind in CUSTOM_KINDS}
+    texts = (file.read_text() for file in real_crds().glob("*.y*ml"))
+    folder.mkdir()
+    for body in (body for text in texts for body in yaml.load_all(text, yaml.CSafeLoader) if body):
+        if body["metadata"]["name"] in wanted:
+            (folder / f"{body['metadata']['name']}.yaml").write_text(json.dumps(body, default=str))
+    return folder
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from moorage.core.models import Json
+from moorage.core.objects import WAIT_FOR
 from moorage.core.part import PartId
 
 Operation = Literal["create", "update", "replace", "delete"]
@@ -35,7 +36,9 @@ class Change:
     new: Json
 
     def fields(self) -> list[FieldChange]:
-        return list(field_changes(self.old, self.new)) if self.old and self.new else []
+        found = field_changes(self.old, self.new) if self.old and self.new else ()
+        # What a run waits for follows from the other fields.
+        return [field for field in found if WAIT_FOR not in field.path]
 
 
 def field_changes(old: Any, new: Any, path: str = "") -> Iterator[FieldChange]:
