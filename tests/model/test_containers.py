@@ -56,7 +56,8 @@ def test_an_instance_changes_one_key_of_a_sidecar_and_jobs_get_sidecars_alone():
     keys = {"sidecars": {"proxy": PROXY | {"env": {"A": "1"}}}, "initContainers": {"wait": {}}, "instances": override}
     verdict = accepted(shop(migrate={"command": ["m"]}, **keys))
     (job,) = (name for kind, _, name in objects(verdict) if kind == "Job")
-    (beside,) = pod(verdict, "Job", job)["initContainers"]
+    beside, waiting = pod(verdict, "Job", job)["initContainers"]
+    assert waiting["name"] == "wait-for-resources"
     assert (beside["image"], env_of(beside)) == ("ghcr.io/acme/proxy:3", ["A", "B"])
 
 

@@ -67,6 +67,7 @@ class Transition(NamedTuple):
     """A change that is not simply applied. `key` is the registry key that it is about."""
 
     key: str
+    # A notice that is only there for its evidence has none.
     message: str
     # What `policy.yaml` can authorise; `refused` cannot be, and `notice` needs nothing.
     verdict: Literal["refused", "deletion", "rollback", "notice"] = "refused"

@@ -39,7 +39,7 @@ class ChangeJudge:
             for name, parts in new.items()
             for finding in judge_system(self.deployed.systems[name], parts, authority)
         ]
-        for finding in findings:
+        for finding in (finding for finding in findings if finding.message):
             self._where_of(finding).report("error" if finding.is_refusal else "warning", finding.message)
         for name in new:
             self._check_consumed_apis(name)

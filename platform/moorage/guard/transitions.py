@@ -72,7 +72,7 @@ def _changed(deployed: DeployedPart, part: Part, authority: Authority) -> list[F
 
 def _weigh(transition: Transition, deployed: DeployedPart, part: Part, authority: Authority) -> Finding:
     key, message, verdict, only, evidence = transition
-    message = f"in {part.id.environment}, {message}"
+    message = message and f"in {part.id.environment}, {message}"
     if verdict == "deletion":
         return _deletion(part.id, key, message, deployed, authority, only)
     if verdict == "rollback":

@@ -30,8 +30,7 @@ def database_transition(old: Json, args: DatabaseArgs) -> Iterable[Transition]:
     new, had = database_facts(args), old.get("servers") or {args.name: old["version"]}
     yield from shrinking(old["storage"], args.storage)
     if quantity.amount(args.storage) > quantity.amount(old["storage"]):
-        message = f"its volumes grow from {old['storage']} to {args.storage}, and can never shrink again"
-        yield Transition("storage", message, "notice", evidence=_can_grow(args))
+        yield Transition("storage", "", "notice", evidence=_can_grow(args))
     yield from _restores(old.get("restores", []), new.get("restores", []), had, args)
     for server in had.keys() & args.servers.keys():
         yield from _version(had[server], server, "backup" in old, args)
