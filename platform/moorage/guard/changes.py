@@ -40,7 +40,7 @@ class ChangeJudge:
                 if fault := self.deployed.systems[name].fault:
                     raise fault
                 findings += judge_system(self.deployed.systems[name], parts, authority)
-        for finding in findings:
+        for finding in (finding for finding in findings if finding.message):
             self._where_of(finding).report("error" if finding.is_refusal else "warning", finding.message)
         for name in new:
             with self._where(name).holding_on_fault():
