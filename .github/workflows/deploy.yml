@@ -57,6 +57,6 @@ jobs:
           app-id: ${{ vars.MOORAGE_ADMIN_APP_ID }}
           private-key: ${{ secrets.MOORAGE_ADMIN_APP_KEY }}
           owner: ${{ github.repository_owner }}
-      - run: moorage up github --yes
+      - run: moorage up "$(grep -l '^[^#]*moorage:github' Pulumi.*.yaml | cut -d. -f2)" --yes
         env:
           GITHUB_TOKEN: ${{ steps.app.outputs.token }}

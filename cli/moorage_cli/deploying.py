@@ -38,7 +38,6 @@ ChangedOption = Annotated[
     bool, typer.Option("--changed", help="Only the systems that differ from what was last applied with success.")
 ]
 
-_GITHUB = "github"
 _PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
 
 
@@ -55,8 +54,10 @@ def preview(
     output: ReviewFormatOption = ReviewFormat.text,
 ) -> None:
     """Show what `up` would do, as the real engine and the cluster see it."""
-    if stack == _GITHUB:
-        _plain_pulumi("preview", "--diff", refused=bool(systems or changed or data) or output is not ReviewFormat.text)
+    if not _is_cluster(stack):
+        _plain_pulumi(
+            stack, "preview", "--diff", refused=bool(systems or changed or data) or output is not ReviewFormat.text
+        )
     review = live_review(stack, data, systems, changed=changed)
     print_review(review, output, details=details)
     if job_summary:
@@ -79,8 +80,10 @@ def up(
     unattended: Annotated[bool, typer.Option(help="Stop if a `manual` environment would change.")] = False,
 ) -> None:
     """Preview, ask, and apply. A system that is refused or fails stops no other, and the exit code is 1."""
-    if stack == _GITHUB:
-        _plain_pulumi("up", *(["--yes"] if yes else []), refused=bool(systems or changed or repair or unattended))
+    if not _is_cluster(stack):
+        _plain_pulumi(
+            stack, "up", *(["--yes"] if yes else []), refused=bool(systems or changed or repair or unattended)
+        )
     # A repair changes the state first.
     deployment = open_deployment(stack, read_ahead=not repair, decrypted=changed)
     is_repaired = not repair or _repair(deployment, systems, yes=yes)
@@ -134,15 +137,22 @@ def _repair(deployment: "Deployment", systems: list[str] | None, *, yes: bool) -
     return restored
 
 
-def _plain_pulumi(*args: str, refused: bool) -> NoReturn:
-    """The GitHub stack has no cluster to summarise, so Pulumi's own output is shown."""
+def _is_cluster(stack: str) -> bool:
+    from moorage.config.stacks import CONFIG_KEY, read_stack
+    from moorage.source.files import DiskFiles
+
+    return read_stack(DiskFiles(Path.cwd()), stack).key == CONFIG_KEY
+
+
+def _plain_pulumi(stack: str, *args: str, refused: bool) -> NoReturn:
+    """Moorage summarises only a cluster's changes. For another type of stack, Pulumi's own output is shown."""
     from moorage_stacks.programs import require_program, search_path
 
     if refused:
         raise typer.BadParameter("that option is for clusters' stacks")
     os.execve(
         require_program("pulumi"),
-        ["pulumi", *args, "--stack", _GITHUB],
+        ["pulumi", *args, "--stack", stack],
         {**os.environ, "PATH": search_path()},
     )
 

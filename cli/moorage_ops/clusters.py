@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from moorage.config.policy import PROJECT_FILE
-from moorage.config.stacks import CONFIG_KEY, GITHUB_STACK, load_clusters, stack_file, stack_name_fault
+from moorage.config.stacks import CONFIG_KEY, load_clusters, read_stack, stack_file, stack_name_fault
 from moorage.core.problems import MoorageError, Problem
 from moorage.edit.lines import YamlText, inline
 from moorage.edit.write import apply_edits, write_atomically
@@ -20,9 +20,9 @@ def add_cluster(
     """Returns the warnings, and whether the stack is new. If it cannot be created, no file changes."""
     if fault := stack_name_fault(name):
         raise MoorageError(fault)
-    if name == GITHUB_STACK:
-        raise MoorageError(f"the stack {GITHUB_STACK} is for repositories; give the cluster another name")
     files = DiskFiles(root)
+    if (key := read_stack(files, name).key) != CONFIG_KEY:
+        raise MoorageError(f"the stack {name} is for {key}; give the cluster another name")
     project = read_document(files, PROJECT_FILE)
     if not project.data:
         raise MoorageError(f"there is no usable {PROJECT_FILE} here; run this in a repository from `moorage init`")

@@ -5,7 +5,8 @@ import re
 from importlib import metadata, resources
 from pathlib import Path
 
-from moorage.config.github import GITHUB_FILE, OWNER_KEY
+from moorage.config.github import CONFIG_KEY, GITHUB_FILE, OWNER_KEY
+from moorage.config.stacks import stack_file, stacks_with
 from moorage.core.names import fill_template
 from moorage.core.problems import MoorageError
 from moorage.edit.lines import YamlText, inline
@@ -54,12 +55,13 @@ def starting_files(folder: Path, source: str) -> dict[str, str]:
 def github_files(folder: Path, organization: str | None) -> dict[str, str]:
     """Also written once, but added to a repository that lacks them."""
     config = _template("github.yaml", project=_project_name(folder), organization=inline(organization or "my-org"))
-    files = {GITHUB_FILE: config, _CREDENTIALS: _template("credentials.yml")}
+    file = next((stack_file(one.name) for one in stacks_with(CONFIG_KEY, DiskFiles(folder))), GITHUB_FILE)
+    files = {file: config, _CREDENTIALS: _template("credentials.yml")}
     missing = {path: text for path, text in files.items() if not (folder / path).exists()}
-    if organization and GITHUB_FILE not in missing:
-        text = YamlText(read_document(DiskFiles(folder), GITHUB_FILE))
+    if organization and file not in missing:
+        text = YamlText(read_document(DiskFiles(folder), file))
         text.set(("config", OWNER_KEY), organization)
-        missing[GITHUB_FILE] = str(text)
+        missing[file] = str(text)
     return missing
 
 

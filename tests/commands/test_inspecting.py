@@ -146,3 +146,9 @@ def test_the_schema_accepts_the_samples_and_not_a_mistake(repository, kind, patt
 
 def test_the_reference_page_is_up_to_date():
     assert (CHECKOUT / "docs" / "reference.md").read_text() == reference(), "run `make docs`"
+
+
+def test_check_refuses_a_stack_of_no_known_type(repository):
+    repository.declare(system())
+    repository.write({"Pulumi.repos.yaml": "config: {'moorage:githb': {}}"})
+    assert "unknown key 'moorage:githb'; did you mean 'moorage:github'?" in repository.moorage("check", code=1).out

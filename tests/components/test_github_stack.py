@@ -2,11 +2,12 @@
 
 import pytest
 
-from moorage.core.problems import InvalidFiles
-from moorage_stacks.github import decide_repositories, register_repositories
-from moorage_stacks.state import State
-from support.fleets import judged, refusal, service, system
-from support.mocks import deploy, urn_of
+from moorage.core.problems import InvalidFiles, held_systems
+from moorage_stacks.types import stack_type
+from moorage_stacks.types.cluster import ClusterStack
+from moorage_stacks.types.github import GitHubStack
+from support.fleets import accepted, cluster, judged, refusal, service, system
+from support.mocks import deploy, stack_with, state_of
 
 CONFIG = {"Pulumi.github.yaml": {"config": {"github:owner": "acme", "moorage:github": {"fleetRepository": "fleet"}}}}
 REPOSITORY, FILE = "github:index/repository:Repository", "github:index/repositoryFile:RepositoryFile"
@@ -21,9 +22,11 @@ def entry(name="shop", **keys):
 
 class Run:
     def __init__(self, *entries, after=None):
-        decision = decide_repositories(judged(*entries, files=CONFIG).sources, after.state if after else State({}))
-        self.held = decision.held
-        self.inputs, self.options = deploy(lambda: register_repositories(decision))
+        stack = stack_with("github", after and state_of(after.inputs, after.options))
+        github = GitHubStack(judged(*entries, files=CONFIG).sources, stack)
+        decision, problems = github.decide()
+        self.held = held_systems(problems)
+        self.inputs, self.options = deploy(lambda: github.register(decision))
 
     def of_type(self, suffix):
         return {
@@ -31,28 +34,6 @@ class Run:
             for (type_, name), inputs in self.inputs.items()
             if type_.startswith("github:") and type_.endswith(suffix)
         }
-
-    @property
-    def state(self):
-        def urn(key):
-            return f"urn:pulumi:github::fleet::{urn_of(key, self.options)}"
-
-        resources = [
-            {
-                "urn": urn(key),
-                "type": key[0],
-                "inputs": self.inputs[key],
-                "protect": options.protect,
-                **(
-                    {"parent": urn((options.parent._type, options.parent._name))}
-                    if key[0].startswith("github:")
-                    else {}
-                ),
-            }
-            for key, options in self.options.items()
-            if key in self.inputs
-        ]
-        return State({"deployment": {"resources": resources}})
 
 
 def test_an_opted_in_component_gets_a_private_repository_its_team_and_a_protected_branch():
@@ -119,3 +100,26 @@ def test_the_incumbent_keeps_its_repository_and_many_are_not_archived_at_once():
 )
 def test_what_cannot_be_created(keys, files, message):
     assert message in refusal(entry(**keys), files=files)
+
+
+def test_repositories_that_are_already_archived_do_not_count_as_removals():
+    two_gone = Run(entry("a"), after=Run(*(entry(name) for name in "abc")))
+    repositories = Run(system("other"), after=two_gone).of_type(":Repository")
+    assert [inputs["archived"] for inputs in repositories.values()] == [True] * 3
+
+
+def test_the_config_key_and_not_the_name_says_what_a_stack_is():
+    files = {"Pulumi.repos.yaml": CONFIG["Pulumi.github.yaml"]}
+    verdict = accepted(entry(), clusters={"github": cluster()}, files=files)
+    assert (list(verdict.sources.clusters), list(verdict.repositories)) == (["github"], ["shop"])
+    assert stack_type(verdict.sources.files, "repos") is GitHubStack
+    assert stack_type(verdict.sources.files, "github") is ClusterStack
+
+
+def test_a_fleet_has_one_github_stack():
+    assert "has this key too" in refusal(entry(), files=CONFIG | {"Pulumi.repos.yaml": CONFIG["Pulumi.github.yaml"]})
+
+
+def test_a_misspelt_cluster_key_is_reported_as_that():
+    verdict = judged(system(), files={"Pulumi.dev.yaml": {"config": {"moorage:clustr": cluster()}}})
+    assert any("did you mean 'moorage:cluster'?" in problem.message for problem in verdict.fatal)

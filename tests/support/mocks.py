@@ -1,6 +1,10 @@
 """Runs a program under Pulumi's mocks."""
 
+from types import SimpleNamespace
+
 import pulumi
+
+from moorage_stacks.state import State
 
 CANARY = "canary/password"
 
@@ -17,10 +21,10 @@ class Recorder(pulumi.runtime.Mocks):
         return {}
 
 
-def deploy(program):
+def deploy(program, stack="dev"):
     """Each resource's inputs and options, by type and name."""
     recorder, options = Recorder(), {}
-    pulumi.runtime.set_mocks(recorder, project="fleet", stack="dev", preview=False)
+    pulumi.runtime.set_mocks(recorder, project="fleet", stack=stack, preview=False)
 
     @pulumi.runtime.test
     def run():
@@ -38,3 +42,22 @@ def urn_of(key, options):
     parent = options[key].parent
     above = (parent._type, parent._name) if parent is not None and parent._type != "pulumi:pulumi:Stack" else None
     return f"{urn_of(above, options).partition('::')[0]}${key[0]}::{key[1]}" if above else "::".join(key)
+
+
+def state_of(inputs, options):
+    """The state that the engine would save after `deploy`."""
+
+    def entry(key):
+        parent = options[key].parent
+        above = {"parent": urn((parent._type, parent._name))} if "$" in urn(key) else {}
+        return {"urn": urn(key), "type": key[0], "inputs": inputs[key], "protect": options[key].protect, **above}
+
+    def urn(key):
+        return f"urn:pulumi:dev::fleet::{urn_of(key, options)}"
+
+    return State({"deployment": {"resources": [entry(key) for key in options if key in inputs]}})
+
+
+def stack_with(name, state=None):
+    """Stands in for a Stack, which would run `pulumi` to read its state."""
+    return SimpleNamespace(name=name, state=lambda: state or State({}))

@@ -1,19 +1,19 @@
-"""Pulumi.github.yaml: the organisation that the fleet's repositories and teams are in."""
+"""The GitHub stack's config: the organisation that the fleet's repositories and teams are in."""
 
 from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
 
-from moorage.config.stacks import GITHUB_STACK, stack_file
+from moorage.config.stacks import stack_file, stacks_with
 from moorage.core.models import Spec
 from moorage.core.problems import Problem
 from moorage.core.scalars import LabelValue, matching
-from moorage.source.document import Where, read_document
 from moorage.source.files import Files
 from moorage.source.validate import validate
 
-GITHUB_FILE = stack_file(GITHUB_STACK)
+# Where `moorage init` writes it. The stack may have any name.
+GITHUB_FILE = stack_file("github")
 # The provider's own key, so that what Moorage checks is what the provider uses.
 OWNER_KEY = "github:owner"
 CONFIG_KEY = "moorage:github"
@@ -42,15 +42,11 @@ class GitHub:
 
 
 def load_github(files: Files, found: list[Problem]) -> GitHub | None:
-    document = read_document(files, GITHUB_FILE)
-    root = Where(document, found)
-    if root.report_unparsed() or not document.exists:
+    stacks = stacks_with(CONFIG_KEY, files, found)
+    for other in stacks[1:]:
+        other.where.error(f"{stack_file(stacks[0].name)} has this key too; keep one, so each repository has one owner")
+    if not stacks or stacks[0].root.report_unparsed():
         return None
-    config = document.data.get("config") if isinstance(document.data, dict) else None
-    ours = (
-        {key: value for key, value in config.items() if key == OWNER_KEY or key.startswith("moorage:")}
-        if isinstance(config, dict)
-        else {}
-    )
-    valid = validate(_Config, ours, root.at("config"))
+    ours = {key: value for key, value in stacks[0].config.items() if key == OWNER_KEY or key.startswith("moorage:")}
+    valid = validate(_Config, ours, stacks[0].root.at("config"))
     return GitHub(valid.owner, valid.github) if valid else None

@@ -1,7 +1,7 @@
 """policy.yaml: the platform team's rules for the whole fleet."""
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -205,6 +205,9 @@ class Policy(Spec):
     def team_of(self, owner: str) -> str:
         listed = (self.owners or {}).get(owner)
         return (listed and listed.team) or owner
+
+    def allows_removing(self, systems: Collection[str]) -> bool:
+        return len(systems) <= self.max_removals
 
     def allows_deleting(
         self, system: str, environment: str, resource: str | None, today: datetime.date, only: str | None = None

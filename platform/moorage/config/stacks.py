@@ -1,4 +1,4 @@
-"""Finds the fleet's clusters: one for each Pulumi.<stack>.yaml."""
+"""Reads each Pulumi.<stack>.yaml, and loads those that describe a cluster."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,14 @@ from moorage.config.cluster import ClusterSpec
 from moorage.config.monitoring import PROMETHEUS
 from moorage.config.operators import OPERATORS
 from moorage.core import names
-from moorage.core.problems import Problem, remedy, shown
+from moorage.core.models import Json
+from moorage.core.problems import Problem, closest, remedy, shown
 from moorage.source.document import Document, Where, read_document
 from moorage.source.files import Files
 from moorage.source.validate import validate
 
 CONFIG_KEY = "moorage:cluster"
-# This stack manages repositories, not a cluster.
-GITHUB_STACK = "github"
+_PREFIX = "moorage:"
 STACK_NAME_LIMIT = 40
 
 
@@ -28,8 +28,40 @@ class Cluster:
         return stack_file(self.name)
 
 
+@dataclass(frozen=True)
+class StackFile:
+    name: str
+    # The config key that says which type of stack it is.
+    key: str
+    config: Json
+    root: Where
+
+    @property
+    def where(self) -> Where:
+        return self.root.at("config", self.key)
+
+
 def stack_file(stack: str) -> str:
     return f"Pulumi.{stack}.yaml"
+
+
+def stack_names(files: Files) -> list[str]:
+    return [path.removeprefix("Pulumi.").removesuffix(".yaml") for path in files.glob(stack_file("*"))]
+
+
+def read_stack(files: Files, stack: str, found: list[Problem] | None = None) -> StackFile:
+    """A file that is missing or broken, or that misspells the cluster's key, counts as a cluster's."""
+    document = read_document(files, stack_file(stack))
+    config = document.data.get("config") if isinstance(document.data, dict) else None
+    config = config if isinstance(config, dict) else {}
+    ours = [key for key in config if key.startswith(_PREFIX)]
+    is_cluster = not ours or any(closest(key.removeprefix(_PREFIX), ["cluster"]) for key in ours)
+    root = Where(document, [] if found is None else found)
+    return StackFile(stack, CONFIG_KEY if is_cluster else ours[0], config, root)
+
+
+def stacks_with(key: str, files: Files, found: list[Problem] | None = None) -> list[StackFile]:
+    return [file for stack in stack_names(files) if (file := read_stack(files, stack, found)).key == key]
 
 
 def stack_name_fault(name: str) -> str | None:
@@ -39,13 +71,12 @@ def stack_name_fault(name: str) -> str | None:
 
 
 def load_clusters(files: Files, found: list[Problem]) -> dict[str, Cluster]:
-    stacks = [path.removeprefix("Pulumi.").removesuffix(".yaml") for path in files.glob(stack_file("*"))]
-    stacks = [stack for stack in stacks if stack != GITHUB_STACK]
+    stacks = stacks_with(CONFIG_KEY, files, found)
     if not stacks:
         Where(Document(stack_file("dev")), found).error(
             "no cluster is described here; run `moorage cluster add dev --context CONTEXT --tier dev`"
         )
-    clusters = [cluster for stack in stacks if (cluster := _load(files, stack, found))]
+    clusters = [cluster for stack in stacks if (cluster := _load(stack))]
     _check_placements(clusters)
     return {cluster.name: cluster for cluster in clusters}
 
@@ -55,18 +86,14 @@ def unknown_stack(stack: str, clusters: dict[str, Cluster]) -> str:
     return f"there is no {stack_file(stack)}, so no cluster is called {shown(stack)}; {advice}"
 
 
-def _load(files: Files, stack: str, found: list[Problem]) -> Cluster | None:
-    document = read_document(files, stack_file(stack))
-    root = Where(document, found)
+def _load(file: StackFile) -> Cluster | None:
+    stack, config, root, where = file.name, file.config, file.root, file.where
     if root.report_unparsed():
         return None
     if fault := stack_name_fault(stack):
         root.error(fault)
-    config = document.data.get("config") if isinstance(document.data, dict) else None
-    config = config if isinstance(config, dict) else {}
-    where = root.at("config", CONFIG_KEY)
     for key in config:
-        if key.startswith("moorage:") and key != CONFIG_KEY:
+        if key.startswith(_PREFIX) and key != CONFIG_KEY:
             root.at("config", key).error(f"unknown key {shown(key)}; {remedy(key, [CONFIG_KEY])}", on_key=True)
     if config.get(CONFIG_KEY) is None:
         where.error("the cluster is not described; add this key with its tier, context and environments")

@@ -17,7 +17,7 @@ def too_many_removals(deployed: Deployed, new: Mapping[str, list[Part]], authori
             one for one in sorted(emptied) if not authority.policy.allows_deleting(name, one, None, authority.today)
         ]:
             losing[name] = unasked
-    return losing if len(losing) > authority.policy.max_removals else {}
+    return {} if authority.policy.allows_removing(losing.keys()) else losing
 
 
 def _emptied(old: DeployedSystem, new: list[Part]) -> set[str]:

@@ -246,8 +246,5 @@ class _Judge:
         return {claim: frozenset(parts) for claim, parts in holders.items()}
 
     def _unaccounted(self) -> set[str]:
-        """While an entry's name cannot be read, any deployed system that is not listed may be that entry."""
-        registry = self.sources.registry
-        listed = {str(where.system) for where in registry.listed}
         present = {name for deployed in self.deployed.values() for name in deployed.systems}
-        return present - listed if UNNAMED in listed or registry.guessed - present else set()
+        return self.sources.registry.unaccounted(present)

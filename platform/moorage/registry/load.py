@@ -40,6 +40,11 @@ class Registry:
     # The names that were only guessed, from files that could not be parsed.
     guessed: set[str] = field(default_factory=set)
 
+    def unaccounted(self, deployed: set[str]) -> set[str]:
+        """While an entry's name cannot be read, any deployed system that is not listed may be that entry."""
+        listed = {str(where.system) for where in self.listed}
+        return deployed - listed if UNNAMED in listed or self.guessed - deployed else set()
+
 
 def load_registry(files: Files, kinds: Kinds, found: list[Problem], drafts: Mapping[str, bytes]) -> Registry:
     """`drafts` are files that it does not list. Each joins it, in place of any entry of the same name."""

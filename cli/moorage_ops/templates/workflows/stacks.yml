@@ -19,5 +19,5 @@ jobs:
           persist-credentials: false
       - id: list
         run: |
-          names=$(printf '%s\n' Pulumi.*.yaml | jq -Rnc '[inputs | .[7:-5] | select(. != "github")]')
+          names=$(grep -l '^[^#]*moorage:cluster' Pulumi.*.yaml | jq -Rnc '[inputs | .[7:-5]]')
           echo "names=$names" >> "$GITHUB_OUTPUT"
