@@ -2,26 +2,13 @@ import gc
 import os
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
 
 from moorage.core.problems import MoorageError
-from moorage_cli import (
-    cataloguing,
-    deploying,
-    editing,
-    importing,
-    inspecting,
-    observing,
-    operating,
-    reviewing,
-    safeguarding,
-    sandboxing,
-    setting_up,
-    stores,
-    versions,
-)
+from moorage_cli.commands import COMMANDS
 from moorage_cli.output import PROBLEM, say
 
 app = typer.Typer(
@@ -31,22 +18,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (
-    setting_up,
-    editing,
-    importing,
-    inspecting,
-    cataloguing,
-    stores,
-    reviewing,
-    versions,
-    deploying,
-    observing,
-    operating,
-    safeguarding,
-    sandboxing,
-):
-    app.add_typer(commands.app)
+for reference in COMMANDS.split():
+    command = resolve_name(f"moorage_cli.commands.{reference}")
+    # Each in a Typer of its own, because one Typer lists all of its groups after all of its commands.
+    holder = typer.Typer()
+    holder.add_typer(command) if isinstance(command, typer.Typer) else holder.command()(command)
+    app.add_typer(holder)
 
 
 def _print_version(wanted: bool) -> None:

@@ -16,6 +16,7 @@ from moorage.core.problems import Problem, printable
 
 if TYPE_CHECKING:
     from moorage.fleet.sources import Sources
+    from moorage.guard.verdict import Verdict
     from moorage.report.review import Review
 
 PROBLEM = 1
@@ -53,6 +54,7 @@ def _two_names(target: str) -> str:
     return target
 
 
+TargetArgument = Annotated[str, typer.Argument(metavar="SYSTEM[/RESOURCE]")]
 PartArgument = Annotated[str, typer.Argument(metavar="SYSTEM/NAME", callback=_two_names)]
 ComponentArgument = Annotated[str, typer.Argument(metavar="SYSTEM/COMPONENT", callback=_two_names)]
 
@@ -94,6 +96,12 @@ def load() -> "Sources":
     from moorage.source.files import DiskFiles
 
     return load_sources(DiskFiles(Path.cwd()))
+
+
+def judged() -> "Verdict":
+    from moorage.guard.verdict import judge
+
+    return judge(load()).unless_fatal()
 
 
 def confirm(question: str, *, yes: bool) -> None:

@@ -47,7 +47,9 @@ class Applied:
 
 
 @dataclass(frozen=True)
-class Deployment:
+class Deployer:
+    """Previews and applies one cluster's stack."""
+
     sources: Sources
     stack: Stack
     on_done: Callable[[Change], None] = lambda change: None

@@ -1,15 +1,17 @@
-"""The command that says what a secret backend needs."""
+"""`moorage secret set` and `moorage secret-store`."""
 
 import sys
 from typing import Annotated
 
 import typer
 
-from moorage.core.problems import MoorageError, counted, errors
+from moorage.core.problems import MoorageError, counted, errors, remedy, shown
 from moorage_cli.output import (
     PROBLEM,
+    EnvironmentOption,
     Format,
     FormatOption,
+    PartArgument,
     StackArgument,
     SystemsOption,
     load,
@@ -19,8 +21,7 @@ from moorage_cli.output import (
     say_problems,
 )
 
-app = typer.Typer()
-
+group = typer.Typer(name="secret", help="Values in the secret store.", no_args_is_help=True)
 _NEXT = {
     "kubernetes": "`moorage up` creates these, so there is nothing to apply.",
     "vault": "Run this with `sh`, logged in to Vault as someone who may write policies and roles.",
@@ -28,7 +29,48 @@ _NEXT = {
 }
 
 
-@app.command("secret-store")
+@group.command("set")
+def set_secret(
+    target: PartArgument,
+    environment: EnvironmentOption,
+    key: Annotated[str | None, typer.Argument(metavar="[KEY]", help="Needed when it has several.")] = None,
+    path: Annotated[str | None, typer.Option("--path", help="Which entry, for an external broker.")] = None,
+) -> None:
+    """Write one value of a remote secret or external resource, from stdin. For other stores, say what to set."""
+    from moorage.edit.pins import find_entry, find_environment
+    from moorage.guard.verdict import judge
+    from moorage_ops import store
+
+    sources, (system, _, name) = load(), target.partition("/")
+    find_environment(find_entry(sources, system), environment)
+    entries = {one.path: one for one in store.store_entries(judge(sources).unless_fatal(), system, name, environment)}
+    namespace = store.backing_namespace(next(iter(entries.values())))
+    if namespace is None:
+        for one in entries.values():
+            print(f"{one.path}: {', '.join(one.keys)}")
+        say(f"Nothing was written, as {one.store} is no Kubernetes-backed store that you can read; use its own tools.")
+        # With a key, a script means its value to be stored.
+        raise typer.Exit(PROBLEM if key else 0)
+    entry = entries[_chosen("entry", path, list(entries), "--path")]
+    key = _chosen("key", key, entry.keys, "KEY")
+    value = typer.prompt(key, hide_input=True, err=True).encode() if sys.stdin.isatty() else sys.stdin.buffer.read()
+    # `echo` ends a value with a newline that is not part of it; a file of several lines keeps its own.
+    value = value.rstrip(b"\r\n") if value.count(b"\n") == 1 else value
+    if not value:
+        raise MoorageError("stdin is empty, so nothing was written; pipe the value in")
+    store.write_value(entry, namespace, key, value)
+    print(f"Set {key} of {entry.path} in the store {entry.store}.")
+    say("Running pods keep the old value; raise `rotation` once the store has been read, to restart them.")
+
+
+def _chosen(what: str, given: str | None, choices: list[str], argument: str) -> str:
+    if given is None and len(choices) > 1:
+        raise typer.BadParameter(f"give {argument}, one of: {', '.join(choices)}")
+    if given is not None and given not in choices:
+        raise MoorageError(f"it has no {what} {shown(given)}; {remedy(given, choices)}")
+    return given or choices[0]
+
+
 def secret_store(
     stack: StackArgument,
     systems: SystemsOption = None,

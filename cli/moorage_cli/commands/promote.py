@@ -1,4 +1,4 @@
-"""The commands that set versions."""
+"""`moorage promote`, and `moorage verify`, which is the check that an automatic promotion must pass."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,10 +8,10 @@ import typer
 from moorage.core.problems import InvalidFiles, printable
 from moorage_cli.output import (
     PROBLEM,
-    ComponentArgument,
     EnvironmentOption,
     Format,
     FormatOption,
+    judged,
     load,
     print_json,
     print_table,
@@ -22,32 +22,9 @@ from moorage_cli.output import (
 if TYPE_CHECKING:
     from moorage.edit.promote import Promotion
 
-app = typer.Typer()
-
-
 WaitOption = Annotated[int, typer.Option(metavar="SECONDS", min=0, help="How long a failing check is tried again.")]
 
 
-@app.command()
-def pin(
-    target: ComponentArgument,
-    environment: EnvironmentOption,
-    tag: Annotated[str, typer.Option(metavar="T", help="The image's tag.")],
-    digest: Annotated[str | None, typer.Option(metavar="D", help="The image's digest, as sha256:...")] = None,
-) -> None:
-    """Set the version that a component runs in one environment. An older one rolls it back."""
-    from moorage.edit.pins import find_instance, make_pin, pin_edits
-    from moorage.edit.write import apply_edits
-
-    sources = load()
-    entry, component = find_instance(sources, target, environment)
-    before = sources.pins[entry.name, environment].by_component.get(component)
-    edits = pin_edits(sources, entry.name, environment, {component: make_pin(tag, digest)})
-    say_problems(apply_edits(Path.cwd(), edits))
-    print(f"{target} in {environment}: {before.tag if before else 'not deployed'} → {tag} ({', '.join(edits)})")
-
-
-@app.command()
 def promote(
     target: Annotated[str | None, typer.Argument(metavar="[SYSTEM/COMPONENT]")] = None,
     to: Annotated[str | None, typer.Option(metavar="E", help="The environment to promote to.")] = None,
@@ -75,10 +52,9 @@ def promote(
 def _promote_verified(stack: str, wait: int) -> None:
     """A system that is not verified is no error: it waits, and the others go on."""
     from moorage.edit.promote import waiting_promotions, was_overruled
-    from moorage.guard.verdict import judge
     from moorage_ops.verify import verify
 
-    verdict = judge(load()).unless_fatal()
+    verdict = judged()
     verdict.sources.cluster(stack)
     for name, system in verdict.plan.items():
         for environment in system.on(stack):
@@ -128,7 +104,6 @@ def _make(steps: list["Promotion"]) -> None:
             )
 
 
-@app.command()
 def verify(
     system: Annotated[str, typer.Argument(metavar="SYSTEM")],
     environment: EnvironmentOption,

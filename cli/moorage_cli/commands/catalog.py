@@ -1,4 +1,4 @@
-"""The commands that describe the fleet to people and to other programs."""
+"""`moorage catalog`, and the same catalogue in other forms: `model`, `graph`, `site` and `explain`."""
 
 import sys
 from pathlib import Path
@@ -23,18 +23,14 @@ if TYPE_CHECKING:
     from moorage.report.catalogue.explain import Explanation, Setting
     from moorage.report.catalogue.shape import Model
 
-app = typer.Typer()
-
 OutOption = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write here, not to stdout.")]
 
 
-@app.command()
 def model() -> None:
     """Print the resolved fleet as JSON, for other programs."""
     print_json(_model(_verdict()))
 
 
-@app.command()
 def catalog(
     out: OutOption = None,
     groups: Annotated[bool, typer.Option(help="Write a Group for each owner. Not if Backstage has them.")] = True,
@@ -47,7 +43,6 @@ def catalog(
     _deliver(mark + as_yaml(entities(_model(_verdict()), groups=groups)), out, mark)
 
 
-@app.command()
 def graph(system: Annotated[str | None, typer.Argument(metavar="[SYSTEM]")] = None) -> None:
     """Draw one system, or how all depend on each other, as Mermaid."""
     from moorage.registry.load import UNNAMED
@@ -63,7 +58,6 @@ def graph(system: Annotated[str | None, typer.Argument(metavar="[SYSTEM]")] = No
         say("warning: this is more than Mermaid draws by default; draw a smaller system, or use `moorage site`")
 
 
-@app.command()
 def site(out: OutOption = None) -> None:
     """Write the catalogue as one HTML page that needs no server."""
     from moorage.report.catalogue.site import page
@@ -73,7 +67,6 @@ def site(out: OutOption = None) -> None:
     _deliver(page(_model(_verdict())), out, "<!doctype html>\n<!-- Written by `moorage site`. -->\n")
 
 
-@app.command()
 def explain(target: ComponentArgument, environment: EnvironmentOption, output: FormatOption = Format.text) -> None:
     """List a component's variables with their sources, and who may reach it."""
     from moorage.report.catalogue import explain as explaining

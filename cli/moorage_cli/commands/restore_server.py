@@ -5,10 +5,9 @@ from pathlib import Path
 from moorage.core.models import Json
 from moorage.edit.resources import find_plan
 from moorage.edit.servers import find_backed_up_server
-from moorage.guard.verdict import judge
 from moorage.workload.part import WORKLOAD
-from moorage_cli import deploying
-from moorage_cli.output import confirm, load, progress
+from moorage_cli.commands import up
+from moorage_cli.output import confirm, judged, progress
 from moorage_ops.adopt import import_passwords, live_passwords
 from moorage_ops.server_restore.journal import read_journal
 from moorage_ops.server_restore.logins import declared_secret
@@ -22,7 +21,7 @@ from moorage_stacks.stack import Stack
 
 def restore_server(target: str, environment: str, backup: str | None, *, yes: bool) -> None:
     """With no `backup`, it undoes the last restore."""
-    verdict = judge(load()).unless_fatal()
+    verdict = judged()
     part = find_backed_up_server(verdict, target, environment)
     home = find_plan(verdict, part.id.system, environment)
     cluster = verdict.sources.cluster(home.cluster)
@@ -51,9 +50,9 @@ def restore_server(target: str, environment: str, backup: str | None, *, yes: bo
 
 def _take_passwords(server: Server, stack: str, secret: Json, *, yes: bool) -> None:
     systems = [server.part.id.system]
-    deployment = deploying.open_deployment(stack)
+    deployer = up.open_deployer(stack)
     with progress(f"That data has other passwords. Putting them into the stack {stack}"):
-        decision = deployment.decide(deploying.intent_for(systems), is_preview=False)
+        decision = deployer.decide(up.intent_for(systems), is_preview=False)
         passwords = live_passwords([Stray(server.part.id, declared_secret(server), secret)])
-        import_passwords(deployment.stack, decision, passwords)
-    deploying.up(stack, systems, yes=yes)
+        import_passwords(deployer.stack, decision, passwords)
+    up.up(stack, systems, yes=yes)

@@ -1,4 +1,4 @@
-"""The commands that tell a reviewer what a change does."""
+"""`moorage diff`, and `moorage comment`, which posts a diff or a live preview."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,23 +6,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from moorage.core.problems import MoorageError
-from moorage_cli import deploying
+from moorage_cli.commands.up import live_review
 from moorage_cli.output import PROBLEM, DataOption, ReviewFormat, ReviewFormatOption, load, print_review, say
 
 if TYPE_CHECKING:
     from moorage.report.review import Review
 
-app = typer.Typer()
-
 BaseOption = Annotated[str, typer.Option(metavar="REF", help="The git revision to compare with.")]
-
 _NOT_POSTED = {
     "read-only": "The token may not write comments, as is usual for a fork; the preview is in the job summary.",
     "unavailable": "GitHub is rate-limiting or unavailable, so the preview is only in the job summary.",
 }
 
 
-@app.command()
 def diff(
     base: BaseOption = "HEAD",
     details: Annotated[bool, typer.Option(help="List each object, and each field that changes.")] = True,
@@ -35,7 +31,6 @@ def diff(
         raise typer.Exit(PROBLEM)
 
 
-@app.command()
 def comment(
     base: Annotated[
         str | None, typer.Option(metavar="REF", help="Post the offline preview against this revision.")
@@ -57,7 +52,7 @@ def comment(
         raise typer.BadParameter("give either --base, or --stack with --data if you wish")
     pull = comments.pull_request(number)
     try:
-        review = deploying.live_review(stack, data, changed=True) if stack else _offline(str(base))
+        review = live_review(stack, data, changed=True) if stack else _offline(str(base))
     except MoorageError as error:
         # An earlier, green comment must not outlive a preview that failed.
         say(str(error))

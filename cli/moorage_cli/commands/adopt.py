@@ -1,42 +1,31 @@
-"""The commands that look after a live stack."""
+"""`moorage adopt`, and `moorage recover`, which adopts what a killed run left behind."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from moorage.core.problems import InvalidFiles, counted, errors
-from moorage_cli import deploying
+from moorage_cli.commands import up
 from moorage_cli.output import (
-    PROBLEM,
-    Format,
-    FormatOption,
     ReviewFormat,
     StackArgument,
     SystemsOption,
     YesOption,
     confirm,
     load,
-    print_json,
     print_review,
-    print_table,
     progress,
 )
 
 if TYPE_CHECKING:
     from moorage_stacks.decision import Decision, Intent
 
-app = typer.Typer()
 
-
-@app.command()
 def adopt(stack: StackArgument, systems: SystemsOption = None, yes: YesOption = False) -> None:
     """Take over declared objects that are already in the cluster, keeping their data and passwords."""
-    _adopt(stack, deploying.intent_for(systems), yes=yes, only_our_own=False)
+    _adopt(stack, up.intent_for(systems), yes=yes, only_our_own=False)
 
 
-@app.command()
 def recover(stack: StackArgument, yes: YesOption = False) -> None:
     """After an `up` that was killed: unlock the stack, match its state to the cluster, and finish the deploy."""
     from moorage_ops.recover import unlock_and_refresh
@@ -46,8 +35,8 @@ def recover(stack: StackArgument, yes: YesOption = False) -> None:
     confirm(f"This takes the lock of {stack} from whoever has it. Are you sure that no `up` is running?", yes=yes)
     with progress(f"Unlocking {stack}, and reading its objects from the cluster"):
         unlock_and_refresh(Stack(Path.cwd(), stack), cluster)
-    _adopt(stack, deploying.intent_for(None), yes=yes, only_our_own=True)
-    deploying.up(stack, yes=yes)
+    _adopt(stack, up.intent_for(None), yes=yes, only_our_own=True)
+    up.up(stack, yes=yes)
 
 
 def _adopt(stack: str, intent: "Intent", *, yes: bool, only_our_own: bool) -> None:
@@ -55,8 +44,8 @@ def _adopt(stack: str, intent: "Intent", *, yes: bool, only_our_own: bool) -> No
     from moorage_ops.recover import is_our_own
     from moorage_stacks.kube import Kube
 
-    deployment = deploying.open_deployment(stack, adoption.PROVIDER_ENV)
-    decision = deployment.decide(replace(intent, adopt=True), is_preview=False)
+    deployer = up.open_deployer(stack, adoption.PROVIDER_ENV)
+    decision = deployer.decide(replace(intent, adopt=True), is_preview=False)
     foreign = {stray.part.system for stray in decision.strays if only_our_own and not is_our_own(stray)}
     strays = [stray for stray in decision.strays if stray.part.system not in foreign]
     if not strays or "" in foreign:
@@ -65,7 +54,7 @@ def _adopt(stack: str, intent: "Intent", *, yes: bool, only_our_own: bool) -> No
         return
     # Taking over overrides other managers' fields, so every system with nothing to adopt is left alone.
     intent = replace(intent, adopt=True, only=frozenset(stray.part.system for stray in strays) - {""})
-    previewed = deploying.run_preview(deployment, intent, will_apply=True)
+    previewed = up.run_preview(deployer, intent, will_apply=True)
     strays = [stray for stray in strays if stray.part.system not in previewed.decision.verdict.held]
     passwords = adoption.live_passwords(strays)
     print_review(previewed.review(), ReviewFormat.text, details=False)
@@ -81,35 +70,14 @@ def _adopt(stack: str, intent: "Intent", *, yes: bool, only_our_own: bool) -> No
     confirm(f"Adopt them into {stack}?", yes=yes)
 
     with progress("Importing the passwords"):
-        adoption.import_passwords(deployment.stack, previewed.decision, passwords)
-    previewed = replace(previewed, decision=replace(previewed.decision, state=deployment.stack.state()))
-    applied = deploying.apply(deployment, previewed)
-    adoption.take_over_fields(deployment.stack, Kube(decision.cluster.spec.context), strays)
-    deploying.finish(previewed, replace(applied, done=previewed.changes) if not applied.failures else applied)
+        adoption.import_passwords(deployer.stack, previewed.decision, passwords)
+    previewed = replace(previewed, decision=replace(previewed.decision, state=deployer.stack.state()))
+    applied = up.apply(deployer, previewed)
+    adoption.take_over_fields(deployer.stack, Kube(decision.cluster.spec.context), strays)
+    up.finish(previewed, replace(applied, done=previewed.changes) if not applied.failures else applied)
 
 
 def _end_with_nothing_to_adopt(decision: "Decision") -> None:
     if refused := errors(decision.problems):
         raise InvalidFiles(refused)
     print("Nothing to adopt: no declared object is in the cluster without being in the stack.")
-
-
-@app.command()
-def doctor(
-    stack: Annotated[str | None, typer.Argument(metavar="[STACK]", help="Default: every cluster.")] = None,
-    install: Annotated[bool, typer.Option("--install", help="Install the programs that are missing.")] = False,
-    output: FormatOption = Format.text,
-) -> None:
-    """Say what is missing on this machine or on a cluster, and how to fix it."""
-    from moorage_ops import doctor as checks
-    from moorage_ops.toolchain.tools import ENGINE_TOOLS, ensure
-
-    if install:
-        ensure((*ENGINE_TOOLS, *checks.chart_tools(load())), progress)
-    findings = list(checks.examine(Path.cwd(), load(), stack))
-    if output is Format.json:
-        print_json([finding._asdict() for finding in findings])
-    else:
-        print_table(findings)
-    if any(finding.status == "problem" for finding in findings):
-        raise typer.Exit(PROBLEM)

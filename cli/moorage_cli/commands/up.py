@@ -1,4 +1,4 @@
-"""The commands that run the engine."""
+"""`moorage up`, and `moorage preview`, which is its first half."""
 
 import os
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from moorage.core.problems import MoorageError, counted, printable
+from moorage_cli.commands.drift import print_drift, read_drift
 from moorage_cli.output import (
     PROBLEM,
     DataOption,
@@ -30,18 +31,14 @@ if TYPE_CHECKING:
     from moorage.report.health import PartStatus
     from moorage.report.review import Review
     from moorage_stacks.decision import Intent
-    from moorage_stacks.deploy import Applied, Deployment, Preview
-
-app = typer.Typer()
+    from moorage_stacks.deploy import Applied, Deployer, Preview
 
 ChangedOption = Annotated[
     bool, typer.Option("--changed", help="Only the systems that differ from what was last applied with success.")
 ]
-
 _PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
 
 
-@app.command()
 def preview(
     stack: StackArgument,
     systems: SystemsOption = None,
@@ -69,7 +66,6 @@ def preview(
         raise typer.Exit(PROBLEM)
 
 
-@app.command()
 def up(
     stack: StackArgument,
     systems: SystemsOption = None,
@@ -85,46 +81,45 @@ def up(
             stack, "up", *(["--yes"] if yes else []), refused=bool(systems or changed or repair or unattended)
         )
     # A repair changes the state first.
-    deployment = open_deployment(stack, read_ahead=not repair, decrypted=changed)
-    is_repaired = not repair or _repair(deployment, systems, yes=yes)
-    previewed = run_preview(deployment, intent_for(systems, changed=changed), will_apply=True)
+    deployer = open_deployer(stack, read_ahead=not repair, decrypted=changed)
+    is_repaired = not repair or _repair(deployer, systems, yes=yes)
+    previewed = run_preview(deployer, intent_for(systems, changed=changed), will_apply=True)
     review = previewed.review()
     print_review(review, ReviewFormat.text, details=details)
     if unattended and review.needs_approval:
         raise MoorageError("this changes an environment that needs a person's approval, so nothing was applied")
     if previewed.changes:
         confirm(f"Apply this to {stack}?", yes=yes)
-    finish(previewed, apply(deployment, previewed))
+    finish(previewed, apply(deployer, previewed))
     if not is_repaired:
         raise typer.Exit(PROBLEM)
 
 
 def live_review(stack: str, data: str | None, systems: list[str] | None = None, *, changed: bool = False) -> "Review":
-    deployment = open_deployment(stack, read_ahead=True, decrypted=changed)
+    deployer = open_deployer(stack, read_ahead=True, decrypted=changed)
     from moorage.fleet.sources import load_sources
     from moorage.source.git import data_at
 
     intent = intent_for(systems, changed=changed)
     if not data:
-        return run_preview(deployment, intent).review()
+        return run_preview(deployer, intent).review()
     files, ignored = data_at(Path.cwd(), data)
-    previewed = run_preview(replace(deployment, sources=load_sources(files)), intent)
+    previewed = run_preview(replace(deployer, sources=load_sources(files)), intent)
     notes = [f"The change to {path} is not in this preview; the offline one has it." for path in ignored]
-    return previewed.review(before=deployment.sources).with_warnings(notes)
+    return previewed.review(before=deployer.sources).with_warnings(notes)
 
 
-def _repair(deployment: "Deployment", systems: list[str] | None, *, yes: bool) -> bool:
+def _repair(deployer: "Deployer", systems: list[str] | None, *, yes: bool) -> bool:
     """False if the server would not take some object back."""
-    from moorage_cli.observing import print_drift, read_drift
     from moorage_ops import drift
     from moorage_stacks.kube import Kube
 
-    found = read_drift(deployment.stack.name, systems)
+    found = read_drift(deployer.stack.name, systems)
     if not found:
         return True
     print_drift(found)
     confirm("Restore these as they were last applied?", yes=yes)
-    kube, restored = Kube(deployment.sources.cluster(deployment.stack.name).spec.context), True
+    kube, restored = Kube(deployer.sources.cluster(deployer.stack.name).spec.context), True
     for one in found:
         try:
             if one.live is not None:
@@ -133,7 +128,7 @@ def _repair(deployment: "Deployment", systems: list[str] | None, *, yes: bool) -
         except MoorageError as error:
             say(printable(f"FAILED: {one.subject}: {drift.without_values(one, str(error))}"))
             restored = False
-    drift.forget(deployment.stack, [one for one in found if one.live is None])
+    drift.forget(deployer.stack, [one for one in found if one.live is None])
     return restored
 
 
@@ -157,17 +152,17 @@ def _plain_pulumi(stack: str, *args: str, refused: bool) -> NoReturn:
     )
 
 
-def open_deployment(
+def open_deployer(
     stack: str, env: Mapping[str, str] | None = None, *, read_ahead: bool = False, decrypted: bool = False
-) -> "Deployment":
+) -> "Deployer":
     from moorage_stacks.stack import Stack
 
     own = Stack(Path.cwd(), stack)
     if read_ahead:
         own.read_ahead(decrypted=decrypted)
-    from moorage_stacks.deploy import Deployment
+    from moorage_stacks.deploy import Deployer
 
-    return Deployment(load(), own, _say_done, env or {})
+    return Deployer(load(), own, _say_done, env or {})
 
 
 def intent_for(systems: list[str] | None, *, changed: bool = False) -> "Intent":
@@ -176,26 +171,26 @@ def intent_for(systems: list[str] | None, *, changed: bool = False) -> "Intent":
     return Intent(only=frozenset(systems) if systems else None, changed=changed)
 
 
-def run_preview(deployment: "Deployment", intent: "Intent", *, will_apply: bool = False) -> "Preview":
+def run_preview(deployer: "Deployer", intent: "Intent", *, will_apply: bool = False) -> "Preview":
     from moorage.report.render import not_deployed
 
-    with progress(f"Previewing {deployment.stack.name}"):
-        previewed = deployment.preview(intent, will_apply=will_apply)
+    with progress(f"Previewing {deployer.stack.name}"):
+        previewed = deployer.preview(intent, will_apply=will_apply)
     if intent.changed:
         selected = sorted(previewed.decision.intent.only or ())
         say(f"Changed since the last deploy: {', '.join(selected) or 'no system'}.")
     for line in (
         *previewed.warnings,
-        *not_deployed(previewed.decision.verdict, deployment.stack.name, intent.only or ()),
+        *not_deployed(previewed.decision.verdict, deployer.stack.name, intent.only or ()),
     ):
         say(printable(line))
     return previewed
 
 
-def apply(deployment: "Deployment", previewed: "Preview") -> "Applied":
+def apply(deployer: "Deployer", previewed: "Preview") -> "Applied":
     # Even with no changes to show: protection, and a context's name, change only the state.
-    with progress(f"Applying to {deployment.stack.name}"):
-        return deployment.apply(previewed)
+    with progress(f"Applying to {deployer.stack.name}"):
+        return deployer.apply(previewed)
 
 
 def finish(previewed: "Preview", applied: "Applied") -> None:

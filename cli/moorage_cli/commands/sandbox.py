@@ -10,14 +10,14 @@ import typer
 from moorage.core.problems import MoorageError
 from moorage_cli.output import StackArgument, load, progress, say
 
-app = typer.Typer()
-sandbox = typer.Typer(help="A throwaway control plane on loopback, with a local backend.", no_args_is_help=True)
-app.add_typer(sandbox, name="sandbox")
+group = typer.Typer(
+    name="sandbox", help="A throwaway control plane on loopback, with a local backend.", no_args_is_help=True
+)
 
 _NOT_FOUND = 127
 
 
-@sandbox.command()
+@group.command()
 def up(stack: StackArgument) -> None:
     """Start a sandbox for a stack, installing what it needs. MOORAGE_CRDS names a folder of real CRDs."""
     from moorage.kinds.backup import VELERO
@@ -49,7 +49,7 @@ def up(stack: StackArgument) -> None:
     print(f"Try `moorage sandbox exec {stack} -- moorage up {stack}`; `moorage sandbox down` removes it.")
 
 
-@sandbox.command("exec", context_settings={"ignore_unknown_options": True})
+@group.command("exec", context_settings={"ignore_unknown_options": True})
 def execute(stack: StackArgument, command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")]) -> None:
     """Run any command against the sandbox, with the stack selected, and pass on its exit code."""
     from moorage_ops.sandbox.workspace import Sandbox
@@ -64,7 +64,7 @@ def execute(stack: StackArgument, command: Annotated[list[str], typer.Argument(m
     os.execvpe(command[0], command, env)
 
 
-@sandbox.command()
+@group.command()
 def down() -> None:
     """Stop this repository's sandboxes, and remove all that they hold."""
     from moorage_ops.sandbox.workspace import Sandbox

@@ -1,4 +1,4 @@
-"""The commands that edit entries. Each checks its result first, and keeps comments and layout."""
+"""`moorage new`, `add`, `remove` and `expire`. Each checks its edit of an entry first, and keeps the comments."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,12 +13,8 @@ if TYPE_CHECKING:
     from moorage.edit.entries import Editor
     from moorage.registry.entry import Entry
 
-app = typer.Typer()
-add = typer.Typer(help="Add a component or a resource to a system.", no_args_is_help=True)
-remove = typer.Typer(help="Remove a component or a resource from a system.", no_args_is_help=True)
-app.add_typer(add, name="add")
-app.add_typer(remove, name="remove")
-
+add = typer.Typer(name="add", help="Add a component or a resource to a system.", no_args_is_help=True)
+remove = typer.Typer(name="remove", help="Remove a component or a resource from a system.", no_args_is_help=True)
 Names = list[str] | None
 OwnerOption = Annotated[str | None, typer.Option(metavar="TEAM", help="Default: team-SYSTEM.")]
 EnvironmentsOption = Annotated[
@@ -26,7 +22,6 @@ EnvironmentsOption = Annotated[
 ]
 
 
-@app.command()
 def new(
     system: Annotated[str, typer.Argument(metavar="SYSTEM")],
     owner: OwnerOption = None,
@@ -111,7 +106,6 @@ def remove_resource(target: PartArgument) -> None:
     _write(editor.edits)
 
 
-@app.command()
 def expire() -> None:
     """Remove every environment whose `expires` has passed, with its instances and pins."""
     from moorage.edit.entries import Editor, due_environments

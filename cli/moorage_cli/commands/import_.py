@@ -1,4 +1,4 @@
-"""The commands that draft an entry from another tool's files."""
+"""`moorage import`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -7,15 +7,13 @@ from typing import Annotated
 import typer
 
 from moorage.core.problems import InvalidFiles, counted, errors
-from moorage_cli.editing import EnvironmentsOption, OwnerOption
+from moorage_cli.commands.entry import EnvironmentsOption, OwnerOption
 from moorage_cli.output import PROBLEM, Format, FormatOption, load, print_json, say, say_problems
 
-app = typer.Typer()
-importers = typer.Typer(help="Draft a system from another tool's files.", no_args_is_help=True)
-app.add_typer(importers, name="import")
+group = typer.Typer(name="import", help="Draft a system from another tool's files.", no_args_is_help=True)
 
 
-@importers.command()
+@group.command()
 def compose(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
     system: Annotated[

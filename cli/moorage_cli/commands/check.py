@@ -1,0 +1,73 @@
+"""`moorage check`."""
+
+import sys
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from moorage.core.problems import Problem, counted, errors
+from moorage_cli.output import PROBLEM, print_json, say
+
+if TYPE_CHECKING:
+    from moorage.fleet.sources import Sources
+
+
+class CheckFormat(StrEnum):
+    text = "text"
+    json = "json"
+    github = "github"
+
+
+def check(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[FILE]...",
+            help="Report on these only. One that the registry does not list is checked as if it did.",
+        ),
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Also judge the change since this git revision.")
+    ] = None,
+    output: Annotated[CheckFormat, typer.Option("--format")] = CheckFormat.text,
+) -> None:
+    """Report every problem, with its file, line and remedy."""
+    from moorage.fleet.selection import sources_for
+    from moorage.guard.history import compare_with, judge_with_incumbents
+    from moorage.guard.shares import problems_in_shares
+    from moorage.report.annotations import annotation
+    from moorage.report.codeowners import codeowners_warnings
+    from moorage.source.files import DiskFiles
+    from moorage_stacks.types import unknown_stack_types
+
+    root = Path.cwd()
+    sources, is_wanted = sources_for(root, files or [])
+    if base:
+        problems = compare_with(root, base, sources).problems + codeowners_warnings(sources, DiskFiles(root))
+    elif (clean := problems_in_shares(sources)) is not None:
+        problems = clean
+    else:
+        problems = judge_with_incumbents(root, sources).problems
+    problems = list(filter(is_wanted, [*unknown_stack_types(sources.files), *problems]))
+
+    if output is CheckFormat.json:
+        print_json([asdict(problem) for problem in problems])
+    else:
+        for problem in problems:
+            print(annotation(problem) if output is CheckFormat.github else problem)
+        sys.stdout.flush()
+        say(_check_summary(sources, problems))
+    if errors(problems):
+        raise typer.Exit(PROBLEM)
+
+
+def _check_summary(sources: "Sources", problems: list[Problem]) -> str:
+    refused = len(errors(problems))
+    found = [
+        counted(count, noun) for count, noun in ((refused, "error"), (len(problems) - refused, "warning")) if count
+    ]
+    fleet = f"{counted(len(sources.registry.listed), 'system')} on {counted(len(sources.clusters), 'cluster')}"
+    return f"{fleet}: {', '.join(found) or 'no problems'}."

@@ -1,0 +1,60 @@
+"""`moorage drift`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from moorage.core.problems import counted, printable
+from moorage_cli.output import PROBLEM, Format, FormatOption, StackArgument, SystemsOption, load, print_json, say
+
+if TYPE_CHECKING:
+    from moorage_ops.drift import Drift
+
+
+def drift(stack: StackArgument, systems: SystemsOption = None, output: FormatOption = Format.text) -> None:
+    """Name each object and field that was changed by hand since it was applied."""
+    found = read_drift(stack, systems)
+    if output is Format.json:
+        print_json([_drift_data(one) for one in found])
+    else:
+        print_drift(found)
+    if found:
+        say(f"{counted(len(found), 'object')} drifted; `moorage up {stack} --repair` restores them.")
+        raise typer.Exit(PROBLEM)
+    say("No drift.")
+
+
+def read_drift(stack: str, systems: list[str] | None) -> list["Drift"]:
+    from moorage_ops.drift import find_drift
+    from moorage_stacks.stack import Stack
+
+    sources = load()
+    sources.refuse_unknown_systems(systems or ())
+    found, unread = find_drift(Stack(Path.cwd(), stack), sources.cluster(stack), systems or ())
+    if unread:
+        say(f"Not checked, as this identity may not read them: {', '.join(unread)}.")
+    return found
+
+
+def print_drift(found: list["Drift"]) -> None:
+    from moorage.report.text import shown_value
+
+    for one in found:
+        by = f" (by {', '.join(one.changed_by)})" if one.changed_by else ""
+        print(printable(f"{one.subject}{' was deleted' if one.live is None else by}"))
+        for path, old, new in one.fields:
+            before, after = ("nothing" if value is None else shown_value(value) for value in (old, new))
+            print(printable(f"  {path}: applied {before}, now {after}"))
+
+
+def _drift_data(one: "Drift") -> dict[str, object]:
+    return {
+        "system": one.part.system or None,
+        "environment": one.part.environment or None,
+        "kind": one.applied["kind"],
+        "name": one.applied["metadata"]["name"],
+        "deleted": one.live is None,
+        "changedBy": one.changed_by,
+        "fields": [{"path": path, "applied": old, "live": new} for path, old, new in one.fields],
+    }

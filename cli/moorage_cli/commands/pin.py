@@ -1,0 +1,26 @@
+"""`moorage pin`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from moorage_cli.output import ComponentArgument, EnvironmentOption, load, say_problems
+
+
+def pin(
+    target: ComponentArgument,
+    environment: EnvironmentOption,
+    tag: Annotated[str, typer.Option(metavar="T", help="The image's tag.")],
+    digest: Annotated[str | None, typer.Option(metavar="D", help="The image's digest, as sha256:...")] = None,
+) -> None:
+    """Set the version that a component runs in one environment. An older one rolls it back."""
+    from moorage.edit.pins import find_instance, make_pin, pin_edits
+    from moorage.edit.write import apply_edits
+
+    sources = load()
+    entry, component = find_instance(sources, target, environment)
+    before = sources.pins[entry.name, environment].by_component.get(component)
+    edits = pin_edits(sources, entry.name, environment, {component: make_pin(tag, digest)})
+    say_problems(apply_edits(Path.cwd(), edits))
+    print(f"{target} in {environment}: {before.tag if before else 'not deployed'} → {tag} ({', '.join(edits)})")

@@ -1,0 +1,20 @@
+"""`moorage rbac`."""
+
+import sys
+
+from moorage_cli.output import StackArgument, load, say
+
+
+def rbac(stack: StackArgument) -> None:
+    """Print the roles that the previewing and deploying identities need."""
+    from moorage.config.releases import releases
+    from moorage.report.dumping import as_yaml
+    from moorage.tenancy.rbac import identity_roles
+
+    cluster = load().cluster(stack)
+    sys.stdout.write(as_yaml(identity_roles(cluster.name)))
+    if installed := [release.name for release in releases(cluster.spec)]:
+        say(
+            f"These roles cannot install operators, and {cluster.file} installs {', '.join(installed)}; "
+            "have an administrator run the `up` that installs or upgrades one."
+        )

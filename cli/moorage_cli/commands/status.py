@@ -1,0 +1,68 @@
+"""`moorage status`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import typer
+
+from moorage.core.problems import errors, printable
+from moorage_cli.output import (
+    PROBLEM,
+    Format,
+    FormatOption,
+    StackArgument,
+    SystemsOption,
+    judged,
+    print_json,
+    print_table,
+    say,
+    say_problems,
+)
+
+if TYPE_CHECKING:
+    from moorage.report.health import PartStatus
+
+
+def status(stack: StackArgument, systems: SystemsOption = None, output: FormatOption = Format.text) -> None:
+    """Show each part in each environment: its versions, replicas and health."""
+    from moorage_ops.status import statuses
+
+    verdict = judged()
+    verdict.sources.refuse_unknown_systems(systems or ())
+    found = statuses(verdict, stack, systems or ())
+    refusals = [problem for problem in errors(verdict.problems) if not systems or problem.system in systems]
+    if output is Format.json:
+        print_json([asdict(one) for one in found])
+    else:
+        for system in dict.fromkeys(one.system for one in found):
+            _print_grid(system, [one for one in found if one.system == system])
+    if refusals:
+        say("These entries have errors, so their health is unknown:")
+        say_problems(refusals)
+    if refusals or any(one.health in ("failing", "missing") for one in found):
+        raise typer.Exit(PROBLEM)
+
+
+def _print_grid(system: str, found: list["PartStatus"]) -> None:
+    environments = list(dict.fromkeys(one.environment for one in found))
+    cells = {(one.type, one.name, one.environment): _cell(one) for one in found}
+    parts = sorted({(one.type, one.name) for one in found})
+    print_table(
+        [
+            [system, *environments],
+            *([f"  {' '.join(part)}", *(cells.get((*part, stage), "-") for stage in environments)] for part in parts),
+        ]
+    )
+    for one in found:
+        if one.health not in ("healthy", "not deployed"):
+            print(printable(f"  ! {one.name} in {one.environment}: {one.reason}"))
+            for line in one.log:
+                print(printable(f"      {line}"))
+    print()
+
+
+def _cell(one: "PartStatus") -> str:
+    if one.pinned is None:
+        return one.health
+    others = "" if one.running == (one.pinned,) else f" (runs {', '.join(one.running) or 'nothing'})"
+    return f"{one.health} {one.ready}/{one.replicas} {one.pinned}{others}"

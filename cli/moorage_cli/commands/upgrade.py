@@ -1,0 +1,45 @@
+"""`moorage upgrade`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from moorage_cli.output import EnvironmentOption, PartArgument, judged, say_problems
+
+
+def upgrade(
+    target: PartArgument,
+    to: Annotated[str, typer.Option(metavar="V", help="A version, or an exact build of one.")],
+    environment: EnvironmentOption,
+    skip_verify: Annotated[
+        bool, typer.Option("--skip-verify", help="Do not ask the cluster about the environment before.")
+    ] = False,
+    no_backup: Annotated[
+        bool, typer.Option("--no-backup", help="On a dev cluster: upgrade a database that has no backups.")
+    ] = False,
+) -> None:
+    """Raise a resource's version in one environment, once the one before it runs that version well."""
+    from moorage.edit.resources import find_plan
+    from moorage.edit.upgrade import plan_upgrade
+    from moorage.edit.write import apply_edits, check_edits
+    from moorage_ops.upgrades import require_backup, require_verified
+
+    verdict = judged()
+    step = plan_upgrade(verdict, target, to, environment)
+    if step is None:
+        print(f"{target} already has {to} in {environment}.")
+        return
+    # Before anyone is sent off to take a backup.
+    check_edits(Path.cwd(), step.edits)
+    if step.previous and not skip_verify:
+        require_verified(verdict, step.previous)
+    require_backup(verdict, step, is_waived=no_backup)
+    say_problems(apply_edits(Path.cwd(), step.edits))
+    print(f"{target} in {environment}: {step.was} → {to} ({', '.join(step.edits)})")
+    if step.is_folded:
+        print("That was the last step, so the version is the resource's own again.")
+    stack = find_plan(verdict, step.part.id.system, environment).cluster
+    hurry = ", while the backup is less than an hour old" if step.evidence else ""
+    then = f" Then run `moorage upgrade {target} --to {to} --env {step.following}`." if step.following else ""
+    print(f"Next: merge this, and run `moorage up {stack}`{hurry}.{then}")
