@@ -26,14 +26,9 @@ from moorage.observe.spec import RuleSpec
 from moorage.tenancy.backup import BackupArgs
 from moorage.tenancy.environment import EnvironmentArgs
 from moorage.tenancy.store import StoreArgs
-from moorage.workload.aliases import AliasArgs
-from moorage.workload.args import WorkloadArgs
-from moorage.workload.configs import ConfigSpec
-from moorage.workload.containers import ContainerSpec, SidecarSpec
 from moorage.workload.expose.hosts import HostArgs
 from moorage.workload.expose.reads import PublicReadsArgs
 from moorage.workload.expose.spec import Auth, Gateway, Route
-from moorage.workload.identity import ServiceAccountSpec
 from moorage.workload.ports import PortSpec
 from moorage.workload.probes import Probes
 from moorage.workload.raw.part import ManifestsArgs
@@ -43,9 +38,11 @@ from moorage.workload.run.tasks import JobSpec, MigrateSpec
 from moorage.workload.secrets import SecretArgs
 from moorage.workload.signals import SloSpec
 from moorage.workload.volumes import VolumeArgs
+from moorage_components.args import AliasArgs, ConfigSpec, ContainerSpec, ServiceAccountSpec, SidecarSpec, WorkloadArgs
 from moorage_components.described import Described
 from moorage_components.environment import Environment
 from moorage_components.grafana import GrafanaFolder
+from moorage_components.objects import KubernetesObject
 from moorage_components.observing import Monitoring, Telemetry
 from moorage_components.resources import (
     AttachedDatabase,
@@ -106,6 +103,7 @@ __all__ = [
     "Host",
     "HostArgs",
     "JobSpec",
+    "KubernetesObject",
     "Login",
     "Manifests",
     "ManifestsArgs",

@@ -9,6 +9,7 @@ from moorage.core import names
 from moorage.core.part import A, PartType
 from moorage.core.problems import remedy, shown
 from moorage.kinds.described import DescribedArgs, DescribedKind, kind_in_file, shipped_kinds
+from moorage_components.children import Child, Children
 from moorage_components.objects import DEFAULT_WAIT_SECONDS
 from moorage_components.part import PartComponent
 
@@ -36,6 +37,12 @@ class OfType(PartComponent[A]):
 
 class Described(OfType[DescribedArgs]):
     """`type` is a shipped type's name, such as "mysql", or the Path of a descriptor."""
+
+    outputs = ("secret_name",)
+
+    stateful_set = Child("StatefulSet")
+    service = Child("Service")
+    secrets = Children("Secret", "ExternalSecret")
 
     def __init__(
         self,

@@ -7,6 +7,7 @@ import pulumi
 from moorage.core.part import Part, PartId
 from moorage.tenancy.environment import ENVIRONMENT, EnvironmentArgs
 from moorage_components.by_type import component_of
+from moorage_components.children import Child
 from moorage_components.objects import DEFAULT_WAIT_SECONDS, child_name
 from moorage_components.part import PartComponent
 
@@ -22,6 +23,9 @@ class Environment(PartComponent[EnvironmentArgs]):
 
     part_type = ENVIRONMENT
     token = "Environment"
+
+    namespace_object = Child("Namespace")
+    quota = Child("ResourceQuota")
 
     def __init__(
         self,

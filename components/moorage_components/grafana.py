@@ -1,6 +1,7 @@
 from moorage.observe.grafana.accounts import token_secret
 from moorage.observe.grafana.args import GrafanaArgs
 from moorage.observe.grafana.part import GRAFANA
+from moorage_components.children import Child, Children
 from moorage_components.part import PartComponent
 
 
@@ -9,6 +10,10 @@ class GrafanaFolder(PartComponent[GrafanaArgs]):
 
     part_type = GRAFANA
     token = "GrafanaFolder"
+    outputs = ("folder_uid",)
+
+    folder = Child("GrafanaFolder")
+    dashboards = Children("GrafanaDashboard")
 
     @property
     def folder_uid(self) -> str:

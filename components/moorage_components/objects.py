@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 import pulumi
 from pulumi_random import RandomPassword
@@ -16,6 +17,24 @@ DEFAULT_WAIT_SECONDS = 180
 _DELETE_TIMEOUT = "5m"
 
 
+class KubernetesObject(pulumi.CustomResource):
+    """One class for every kind: the bodies are already in Kubernetes' own form, and the SDK's classes are slow."""
+
+    # Hidden at run time, where Pulumi would read them again for every resource.
+    if TYPE_CHECKING:
+        metadata: pulumi.Output[Json]
+        spec: pulumi.Output[Json]
+
+    def __init__(self, parent_name: str, name: str, body: Json, opts: pulumi.ResourceOptions) -> None:
+        super().__init__(type_token(body), child_name(parent_name, name), body, opts)
+        self.object_kind: str = body["kind"]
+        self.object_name = name
+
+
+class AutoNamedJob(Object):
+    """A Job whose usual name depends on an Output. Kubernetes names it, and any change to its pod replaces it."""
+
+
 def type_token(body: Json) -> str:
     api_version = "core/v1" if body["apiVersion"] == "v1" else body["apiVersion"]
     return f"kubernetes:{api_version}:{body['kind']}"
@@ -27,16 +46,16 @@ def child_name(parent: str, name: str) -> str:
 
 def register_objects(
     parent: pulumi.Resource, name: str, objects: Sequence[Object], after: Sequence[pulumi.Resource], wait: int
-) -> list[pulumi.CustomResource]:
+) -> list[KubernetesObject]:
     """In the order of `objects`. Each waits for `after`, which a parent's `depends_on` would not make it do."""
     passwords = {
         password: _password(parent, child_name(name, password.key), password, protect)
         for password, protect in generations(objects).items()
     }
     by_key = {built.key: built for built in objects}
-    registered: dict[str, pulumi.CustomResource] = {}
+    registered: dict[str, KubernetesObject] = {}
 
-    def register(built: Object) -> pulumi.CustomResource:
+    def register(built: Object) -> KubernetesObject:
         if built.key not in registered:
             needed: list[pulumi.Resource] = [register(by_key[key]) for key in built.after] or list(after)
             registered[built.key] = _object(parent, name, built, passwords, needed, wait)
@@ -58,8 +77,12 @@ def _object(
     passwords: dict[Password, pulumi.Output[str]],
     needed: list[pulumi.Resource],
     wait: int,
-) -> pulumi.CustomResource:
-    inputs = dict(as_applied(built, wait))
+) -> KubernetesObject:
+    name, inputs, ignored = built.name, dict(as_applied(built, wait)), ceded_fields(built.body)
+    if isinstance(built, AutoNamedJob):
+        name, ignored = name.rpartition("-")[0], []
+        metadata = {key: value for key, value in inputs["metadata"].items() if key != "name"}
+        inputs["metadata"] = metadata | {"generateName": f"{name}-"}
     if built.secret_values:
         inputs["data"] = _data(built, passwords)
     timeout = f"{built.wait_seconds or wait}s" if wait else None
@@ -69,14 +92,13 @@ def _object(
         protect=built.protected,
         retain_on_delete=built.retained,
         # Merely leaving the replicas out would reset them to 1, in the run that hands them to the autoscaler.
-        ignore_changes=ceded_fields(built.body),
+        ignore_changes=ignored,
         aliases=[pulumi.Alias(name=child_name(parent_name, built.formerly))] if built.formerly else None,
         version=KUBERNETES_VERSION,
         additional_secret_outputs=["data"] if built.secret_values else None,
         custom_timeouts=pulumi.CustomTimeouts(create=timeout, update=timeout, delete=_DELETE_TIMEOUT),
     )
-    # Untyped on purpose: the bodies are already in Kubernetes' own form, and the typed classes are slow.
-    return pulumi.CustomResource(type_token(built.body), child_name(parent_name, built.name), inputs, options)
+    return KubernetesObject(parent_name, name, inputs, options)
 
 
 def _data(built: Object, passwords: dict[Password, pulumi.Output[str]]) -> pulumi.Output[dict[str, str]]:
@@ -90,7 +112,7 @@ def _data(built: Object, passwords: dict[Password, pulumi.Output[str]]) -> pulum
     return pulumi.Output.secret(pulumi.Output.all(*(passwords[one] for one in own)).apply(data) if own else data([]))
 
 
-def last_of(objects: Sequence[Object], resources: Sequence[pulumi.CustomResource]) -> list[pulumi.CustomResource]:
+def last_of(objects: Sequence[Object], resources: Sequence[KubernetesObject]) -> list[KubernetesObject]:
     """Those that no other comes after. Waiting for them is waiting for all, and state lists every dependency."""
     earlier = {key for built in objects for key in built.after}
     return [resource for built, resource in zip(objects, resources, strict=True) if built.key not in earlier]

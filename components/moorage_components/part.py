@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Generic
 
 import pulumi
+from pydantic.alias_generators import to_camel
 
 from moorage.core import names
 from moorage.core.binding import Binding
+from moorage.core.objects import Object
 from moorage.core.part import A, PartType
+from moorage_components.children import Child
+from moorage_components.deferred import deferred, deferred_objects
 from moorage_components.objects import DEFAULT_WAIT_SECONDS, last_of, register_objects
 
 TYPE_PREFIX = "moorage:index:"
@@ -24,6 +28,10 @@ class PartComponent(pulumi.ComponentResource, Generic[A]):
 
     part_type: ClassVar[PartType[Any]]
     token: ClassVar[str]
+    # The attributes that it registers as outputs, beside `namespace`. Each is in state once for every part of a fleet.
+    outputs: ClassVar[tuple[str, ...]] = ()
+
+    network_policy = Child("NetworkPolicy")
 
     def __init__(
         self,
@@ -35,16 +43,19 @@ class PartComponent(pulumi.ComponentResource, Generic[A]):
         wait: int = DEFAULT_WAIT_SECONDS,
     ) -> None:
         self.args = named(args, name)
-        objects = self.part_type.objects(self.args)
+        objects = deferred_objects(self.args, self._build)
         super().__init__(TYPE_PREFIX + self.token, name, None, opts)
         self.namespace = self.args.namespace
         self.resources = register_objects(self, name, objects, [*after, *own_dependencies(opts)], wait)
         self.last_resources = last_of(objects, self.resources)
-        self.register_outputs({})
+        self.register_outputs({to_camel(key): getattr(self, key) for key in ("namespace", *self.outputs)})
+
+    def _build(self, args: A) -> list[Object]:
+        return self.part_type.objects(args)
 
     def binding(self, consumer: str) -> Binding:
         """What it gives the workload of that name."""
-        return self.part_type.offer(self.args, consumer)
+        return deferred(self.args, lambda args: self.part_type.offer(args, consumer))
 
 
 def named(args: A, name: str) -> A:

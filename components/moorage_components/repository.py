@@ -34,7 +34,7 @@ class Repository(pulumi.ComponentResource):
         # Once written, files and the branch's protection stay, whatever becomes of the entry.
         kept = pulumi.ResourceOptions(parent=self, retain_on_delete=True)
         # Not retained, so that a team which loses the system loses the repository too.
-        github.TeamRepository(
+        self.team = github.TeamRepository(
             child_name(name, "team"),
             repository=self.repository.name,
             team_id=args.team,
@@ -42,11 +42,12 @@ class Repository(pulumi.ComponentResource):
             opts=pulumi.ResourceOptions(parent=self),
         )
         files = starter_files(args.starter, args.name) if args.starter else {}
+        self.files: dict[str, github.RepositoryFile] = {}
         last: pulumi.Resource = self.repository
         for path in sorted(files if seeded is None else seeded):
             # One at a time, as each is a commit to the same branch. From then on the file is the team's.
             written_once = pulumi.ResourceOptions(depends_on=[last], ignore_changes=["content", "commitMessage"])
-            last = github.RepositoryFile(
+            last = self.files[path] = github.RepositoryFile(
                 child_name(name, path),
                 repository=self.repository.name,
                 file=path,
@@ -56,7 +57,7 @@ class Repository(pulumi.ComponentResource):
                 opts=kept.merge(written_once),
             )
         # Last, since a protected branch refuses those commits.
-        github.BranchProtection(
+        self.branch_protection = github.BranchProtection(
             child_name(name, "main"),
             repository_id=self.repository.node_id,
             pattern="main",
@@ -66,7 +67,7 @@ class Repository(pulumi.ComponentResource):
             required_status_checks=[{"contexts": [_REQUIRED_CHECK]}] if args.starter else None,
             opts=kept.merge(pulumi.ResourceOptions(depends_on=[last])),
         )
-        self.register_outputs({})
+        self.register_outputs({"name": self.name})
 
 
 def repository(

@@ -14,6 +14,7 @@ from moorage.workload.expose.reads import PUBLIC_READS, PublicReadsArgs
 from moorage.workload.raw.part import MANIFESTS, ManifestsArgs
 from moorage.workload.secrets import SECRET, SecretArgs
 from moorage.workload.volumes import VOLUME, Mount, VolumeArgs
+from moorage_components.children import Child, Children
 from moorage_components.part import PartComponent
 
 
@@ -22,6 +23,10 @@ class Database(PartComponent[DatabaseArgs]):
 
     part_type = DATABASE
     token = "Database"
+    outputs = ("secret_name",)
+
+    cluster = Child("Cluster")
+    secret = Child("Secret", "ExternalSecret")
 
     @property
     def secret_name(self) -> str:
@@ -34,6 +39,11 @@ class Cache(PartComponent[CacheArgs]):
 
     part_type = CACHE
     token = "Cache"
+    outputs = ("secret_name",)
+
+    stateful_set = Child("StatefulSet")
+    service = Child("Service")
+    secret = Child("Secret", "ExternalSecret")
 
     @property
     def secret_name(self) -> str:
@@ -46,6 +56,13 @@ class Broker(PartComponent[BrokerArgs]):
 
     part_type = BROKER
     token = "Broker"
+    outputs = ("url",)
+
+    stateful_set = Child("StatefulSet")
+    service = Child("Service")
+    secrets = Children("Secret", "ExternalSecret")
+    streams = Children("Stream")
+    consumers = Children("Consumer")
 
     @property
     def url(self) -> str:
@@ -62,6 +79,11 @@ class RabbitMQ(PartComponent[RabbitArgs]):
     part_type = RABBITMQ
     token = "RabbitMQ"
 
+    cluster = Child("RabbitmqCluster")
+    vhosts = Children("Vhost")
+    users = Children("User")
+    secrets = Children("Secret", "ExternalSecret")
+
     def secret_name_of(self, component: str) -> str:
         """Has the keys url, host, port, vhost, user and password."""
         return RABBITMQ.users(self.args).secret_name(component)
@@ -72,6 +94,11 @@ class Bucket(PartComponent[BucketArgs]):
 
     part_type = BUCKET
     token = "Bucket"
+    outputs = ("secret_name",)
+
+    server = Child("Seaweed")
+    bucket = Child("Bucket")
+    secrets = Children("Secret", "ExternalSecret")
 
     @property
     def secret_name(self) -> str:
@@ -89,6 +116,11 @@ class AttachedDatabase(PartComponent[DatabaseTenantArgs]):
 
     part_type = DATABASE_TENANT
     token = "AttachedDatabase"
+    outputs = ("secret_name",)
+
+    database = Child("Database")
+    role = Child("DatabaseRole")
+    secret = Child("Secret", "ExternalSecret")
 
     @property
     def secret_name(self) -> str:
@@ -102,6 +134,9 @@ class AttachedRabbitMQ(PartComponent[RabbitTenantArgs]):
     part_type = RABBITMQ_TENANT
     token = "AttachedRabbitMQ"
 
+    users = Children("User")
+    secrets = Children("Secret", "ExternalSecret")
+
     def secret_name_of(self, component: str) -> str:
         return self.args.users.secret_name(component)
 
@@ -112,6 +147,8 @@ class PublicReads(PartComponent[PublicReadsArgs]):
     part_type = PUBLIC_READS
     token = "PublicReads"
 
+    route = Child("HTTPRoute", "Ingress")
+
 
 class EnvironmentBackup(PartComponent[BackupArgs]):
     """A namespace's volumes and objects, copied on a schedule. The cluster needs Velero."""
@@ -119,12 +156,18 @@ class EnvironmentBackup(PartComponent[BackupArgs]):
     part_type = BACKUP
     token = "EnvironmentBackup"
 
+    schedule = Child("Schedule")
+    storage_location = Child("BackupStorageLocation")
+
 
 class Secret(PartComponent[SecretArgs]):
     """Generated or remote variables, which several workloads can share."""
 
     part_type = SECRET
     token = "Secret"
+    outputs = ("secret_name",)
+
+    secret = Child("Secret", "ExternalSecret")
 
     @property
     def secret_name(self) -> str:
@@ -137,6 +180,8 @@ class Volume(PartComponent[VolumeArgs]):
     part_type = VOLUME
     token = "Volume"
 
+    claim = Child("PersistentVolumeClaim")
+
     def mounted_at(self, path: str) -> Mount:
         """For a workload's `mounts`."""
         return self.args.mounted_at(path)
@@ -148,12 +193,17 @@ class ExternalService(PartComponent[AliasArgs]):
     part_type = ALIAS
     token = "ExternalService"
 
+    service = Child("Service")
+
 
 class Host(PartComponent[HostArgs]):
     """A certificate, with a listener for the routes that say `tls`. The cluster needs cert-manager."""
 
     part_type = HOST
     token = "Host"
+
+    certificate = Child("Certificate")
+    listener_set = Child("ListenerSet")
 
 
 class Manifests(PartComponent[ManifestsArgs]):

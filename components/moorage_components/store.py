@@ -1,5 +1,6 @@
 from moorage.kinds.remote import Remote
 from moorage.tenancy.store import STORE, StoreArgs
+from moorage_components.children import Child
 from moorage_components.part import PartComponent
 
 
@@ -8,6 +9,8 @@ class Store(PartComponent[StoreArgs]):
 
     part_type = STORE
     token = "Store"
+
+    store = Child("ClusterSecretStore", "SecretStore")
 
     def remote(self, path: str) -> Remote:
         """For the `remote` of a secret or of an external resource."""

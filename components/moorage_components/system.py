@@ -67,4 +67,4 @@ class System(pulumi.ComponentResource):
             for plan in args.environments
         }
         self.namespaces = {stage: environment.namespace for stage, environment in self.environments.items()}
-        self.register_outputs({})
+        self.register_outputs({"namespaces": self.namespaces})

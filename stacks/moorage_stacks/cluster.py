@@ -34,7 +34,7 @@ def register(decision: Decision, confirmer: Confirmer, left_out: Container[str] 
     provider = register_provider(decision)
     operators = _operators(decision.releases, provider, waits=bool(wait))
 
-    shared: dict[str, list[pulumi.CustomResource]] = {}
+    shared: dict[str, Sequence[pulumi.CustomResource]] = {}
     for group in groups:
         parent = _platform(group.name, provider)
         shared[group.name] = register_objects(

@@ -47,9 +47,8 @@ def freeze(
             continue
         parent = registered.get(resource["parent"]) if len(urn.types) > 1 and "parent" in resource else None
         if urn.is_component:
-            pulumi.ComponentResource(urn.type, urn.name, None, pulumi.ResourceOptions(parent=parent)).register_outputs(
-                {}
-            )
+            component = pulumi.ComponentResource(urn.type, urn.name, None, pulumi.ResourceOptions(parent=parent))
+            component.register_outputs(resource.get("outputs", {}))
         else:
             _freeze_custom(resource, urn, parent, registered, provider)
 

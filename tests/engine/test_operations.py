@@ -194,6 +194,40 @@ def test_admission_holds_pods_to_the_same_rules_as_check(live):
     assert [live.kubectl(*privileged, system=mode, code=None).code for mode in ("enforce", "audit", "off")] == [1, 1, 0]
 
 
+_BUILT_IMAGE = """
+import pulumi, pulumi_kubernetes as kubernetes, moorage_components as moorage
+
+provider = kubernetes.Provider("cluster", context="test")
+opts = pulumi.ResourceOptions(providers=[provider])
+home = moorage.Environment("built", moorage.EnvironmentArgs(namespace="built"), opts)
+# Stands for an image build: a new tag makes a new object, whose UID is unknown in a preview.
+build = kubernetes.core.v1.ConfigMap(
+    "build-" + pulumi.Config().require("tag"),
+    metadata={"namespace": "default"},
+    opts=pulumi.ResourceOptions(provider=provider),
+)
+image = pulumi.Output.concat("ghcr.io/acme/api:", build.metadata.uid)
+args = moorage.WorkloadArgs(namespace="built", image=image, migrate=moorage.MigrateSpec(command=["migrate"]))
+api = moorage.Workload("api", args, opts, after=home.resources, wait=0)
+pulumi.export("image", image)
+pulumi.export("deployment", api.deployment.metadata["uid"])
+"""
+
+
+def test_an_image_from_an_output_updates_the_deployment_in_place_and_migrates_again(live):
+    def deployed(tag):
+        live.pulumi("up", "--yes", f"--config=tag={tag}")
+        outputs = json.loads(live.pulumi("stack", "output", "--json").out)
+        (job,) = json.loads(live.kubectl("get", "jobs", "--namespace=built", "--output=json").out)["items"]
+        assert job["spec"]["template"]["spec"]["containers"][0]["image"] == outputs["image"]
+        return outputs["deployment"], job["metadata"]["name"]
+
+    live.declare(live.system("unused"))
+    live.write({"__main__.py": _BUILT_IMAGE})
+    first, again, second = deployed("a"), deployed("a"), deployed("b")
+    assert again == first and second[0] == first[0] and second[1] != first[1]
+
+
 def test_the_standalone_example_deploys(live):
     live.declare(live.system("unused"))
     live.write({"__main__.py": Path(CHECKOUT, "examples/standalone/__main__.py").read_text()})

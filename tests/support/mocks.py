@@ -21,10 +21,10 @@ class Recorder(pulumi.runtime.Mocks):
         return {}
 
 
-def deploy(program, stack="dev"):
+def deploy(program, stack="dev", preview=False):
     """Each resource's inputs and options, by type and name."""
     recorder, options = Recorder(), {}
-    pulumi.runtime.set_mocks(recorder, project="fleet", stack=stack, preview=False)
+    pulumi.runtime.set_mocks(recorder, project="fleet", stack=stack, preview=preview)
 
     @pulumi.runtime.test
     def run():
