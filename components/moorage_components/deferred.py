@@ -13,8 +13,9 @@ from typing import Any, TypeVar
 import pulumi
 from pydantic import BaseModel
 
+from moorage.core import names
 from moorage.core.objects import Object
-from moorage_components.objects import AutoNamedJob
+from moorage_components.objects import LateNamedJob
 
 A = TypeVar("A")
 R = TypeVar("R")
@@ -58,8 +59,15 @@ def _filled(shape: Object, body: dict[str, Any], secret_values: object) -> Objec
         raise ValueError(f"the name or secret data of a {shape.kind} cannot come from an Output; pass a plain value")
     if not is_renamed:
         return replace(shape, body=body)
+    late_name = body["metadata"]["name"].apply(_with_other_hash)
     body["metadata"]["name"] = shape.name
-    return AutoNamedJob(body, after=shape.after, wait_seconds=shape.wait_seconds)
+    return LateNamedJob(body, after=shape.after, wait_seconds=shape.wait_seconds, late_name=late_name)
+
+
+def _with_other_hash(name: str) -> str:
+    """When a plain image becomes an Output, its old Job is still in the cluster under the usual name."""
+    prefix, _, digest = name.rpartition("-")
+    return f"{prefix}-{names.checksum(digest)[: len(digest)]}"
 
 
 def _stand_ins(args: object) -> dict[_Path, str]:

@@ -1,6 +1,7 @@
 """Registers Objects with Pulumi, and generates their passwords."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
@@ -31,8 +32,11 @@ class KubernetesObject(pulumi.CustomResource):
         self.object_name = name
 
 
-class AutoNamedJob(Object):
-    """A Job whose usual name depends on an Output. Kubernetes names it, and any change to its pod replaces it."""
+@dataclass(frozen=True, kw_only=True)
+class LateNamedJob(Object):
+    """A Job whose name depends on an Output. Its Pulumi name has no hash, and any change to its pod replaces it."""
+
+    late_name: pulumi.Output[str]
 
 
 def type_token(body: Json) -> str:
@@ -79,10 +83,9 @@ def _object(
     wait: int,
 ) -> KubernetesObject:
     name, inputs, ignored = built.name, dict(as_applied(built, wait)), ceded_fields(built.body)
-    if isinstance(built, AutoNamedJob):
+    if isinstance(built, LateNamedJob):
         name, ignored = name.rpartition("-")[0], []
-        metadata = {key: value for key, value in inputs["metadata"].items() if key != "name"}
-        inputs["metadata"] = metadata | {"generateName": f"{name}-"}
+        inputs["metadata"] = inputs["metadata"] | {"name": built.late_name}
     if built.secret_values:
         inputs["data"] = _data(built, passwords)
     timeout = f"{built.wait_seconds or wait}s" if wait else None

@@ -70,11 +70,16 @@ def test_in_a_preview_only_the_fields_that_need_an_unknown_value_are_unknown():
     assert previewed == expected
 
 
-def test_a_migration_of_an_image_from_an_output_is_named_by_kubernetes_and_comes_first():
+def test_a_migration_of_an_image_from_an_output_has_a_steady_urn_and_comes_first():
     migrate = moorage.MigrateSpec(command=["migrate"])
     inputs, options = deploy(lambda: workload(image=known(IMAGE), migrate=migrate))
     job = inputs[JOB, "api/api-migrate"]
-    assert job["metadata"]["generateName"] == "api-migrate-" and "name" not in job["metadata"]
+    others = (
+        deploy(lambda: workload(migrate=migrate))[0],
+        deploy(lambda: workload(image=known("b"), migrate=migrate))[0],
+    )
+    names = {body["metadata"]["name"] for run in (inputs, *others) for key, body in run.items() if key[0] == JOB}
+    assert len(names) == 3 and all(name.startswith("api-migrate-") for name in names)
     assert container(job)["image"] == IMAGE
     # Otherwise a new image would not run it again.
     assert not options[JOB, "api/api-migrate"].ignore_changes

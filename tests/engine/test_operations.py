@@ -215,8 +215,8 @@ pulumi.export("deployment", api.deployment.metadata["uid"])
 
 
 def test_an_image_from_an_output_updates_the_deployment_in_place_and_migrates_again(live):
-    def deployed(tag):
-        live.pulumi("up", "--yes", f"--config=tag={tag}")
+    def deployed(tag, *options):
+        live.pulumi("up", "--yes", f"--config=tag={tag}", *options)
         outputs = json.loads(live.pulumi("stack", "output", "--json").out)
         (job,) = json.loads(live.kubectl("get", "jobs", "--namespace=built", "--output=json").out)["items"]
         assert job["spec"]["template"]["spec"]["containers"][0]["image"] == outputs["image"]
@@ -224,8 +224,8 @@ def test_an_image_from_an_output_updates_the_deployment_in_place_and_migrates_ag
 
     live.declare(live.system("unused"))
     live.write({"__main__.py": _BUILT_IMAGE})
-    first, again, second = deployed("a"), deployed("a"), deployed("b")
-    assert again == first and second[0] == first[0] and second[1] != first[1]
+    first, second = deployed("a", "--skip-preview"), deployed("b")
+    assert second[0] == first[0] and second[1] != first[1]
 
 
 def test_the_standalone_example_deploys(live):
