@@ -1,11 +1,13 @@
 """Restores of databases and of volumes, and imports."""
 
+import datetime
 import json
 
 import jsonpatch
 import pytest
 
 from moorage.core.models import deep_merged
+from moorage.edit.restore import database_restore
 from moorage.report.compare import compare
 from moorage.report.review import review
 from support.backups import CLUSTERS, TO_BUCKET, shop
@@ -214,3 +216,15 @@ def test_a_database_of_any_name_can_be_restored(length):
     (server,) = (name for kind, _, name in objects(verdict) if kind == "Cluster" and name.endswith("-r1"))
     assert len(f"{server}-1-full-recovery") <= 63
     assert server.startswith(restore["folder"][:-5]) == (length == 44)
+
+
+@pytest.mark.parametrize("earlier", [KEPT, MOMENT], ids=["beside the old server", "on a new cluster"])
+def test_a_retry_reads_the_archive_that_the_failed_restore_read(earlier):
+    def retried(has_failed):
+        keys = {"time": None, "folder": None, "is_lost": False, "now": datetime.datetime.now(datetime.UTC)}
+        step = database_restore(deployed(database(earlier)), "shop/db", "dev", last_has_failed=has_failed, **keys)
+        return step.wanted.folder, ["--from shop-db-pg17" in warning for warning in step.warnings]
+
+    assert retried(True) == ("shop-db-pg17", [])
+    assert retried(False) == ("shop-db-r1-pg17", [])
+    assert retried(None) == ("shop-db-r1-pg17", [True])

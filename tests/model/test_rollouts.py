@@ -5,6 +5,7 @@ import pytest
 from moorage.core.objects import ceded_fields
 from moorage.report.compare import compare
 from moorage.report.words import in_words
+from moorage.workload.run.rollouts import RolloutSpec
 from support.fleets import OPERATORS, accepted, body, cluster, objects, refusal, service, system
 
 CLUSTERS = {"dev": cluster(operators=OPERATORS | {"argo-rollouts": "provided"}, prometheus="http://prom.mon:9090")}
@@ -104,3 +105,12 @@ def test_the_selector_stays_argos_on_the_way_from_blue_green_to_canary():
         for strategy in ("rolling", "canary", "blueGreen")
     }
     assert ceded == {"rolling": [], "canary": ["spec.selector"], "blueGreen": ["spec.selector"]}
+
+
+def test_a_canarys_analysis_starts_once_its_first_pods_are_ready():
+    def starting_step(*steps):
+        spec = RolloutSpec.model_validate({"strategy": "canary", "steps": steps, "analyses": ["restarts"]})
+        return spec.body("api")["canary"]["analysis"]["startingStep"]
+
+    assert starting_step() == 1
+    assert starting_step({"pause": "1m"}, {"weight": 10}, {"pause": "5m"}) == 2
