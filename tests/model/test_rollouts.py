@@ -109,7 +109,7 @@ def test_the_selector_stays_argos_on_the_way_from_blue_green_to_canary():
 
 def test_a_canarys_analysis_starts_once_its_first_pods_are_ready():
     def starting_step(*steps):
-        spec = RolloutSpec.model_validate({"strategy": "canary", "steps": steps, "analyses": ["restarts"]})
+        spec = RolloutSpec.model_validate({"strategy": "canary", "steps": list(steps), "analyses": ["restarts"]})
         return spec.body("api")["canary"]["analysis"]["startingStep"]
 
     assert starting_step() == 1
