@@ -5,11 +5,11 @@ import time
 
 from moorage.core import names
 from moorage.core.models import Json
+from moorage.core.objects import condition_of
 from moorage.core.part import Part
 from moorage.core.problems import MoorageError, counted
 from moorage.kinds.database import DATABASE, DatabaseArgs
 from moorage.kinds.database.servers import scratch_objects
-from moorage.report.changes import dig
 from moorage.report.pod_faults import worst_fault
 from moorage_ops.pod_logs import log_of
 from moorage_ops.postgresql import live_server, query
@@ -53,7 +53,8 @@ def _restored(kube: Kube, namespace: str, name: str, seconds: int) -> Json:
     deadline = time.monotonic() + seconds
     while True:
         server = live_server(kube, namespace, name) or {}
-        if dig(server, "status", "readyInstances"):
+        # Not as soon as its pod is ready: the operator restarts that once, to drop the container that restored it.
+        if condition_of(server, "Ready").get("status") == "True":
             return server
         fault = worst_fault(kube.items("pods", f"--namespace={namespace}", f"--selector=cnpg.io/cluster={name}"))
         if fault and fault.is_failing and fault.container:
