@@ -1,7 +1,7 @@
 """Makes the engine wait until a change has really taken effect.
 
 Pulumi's provider can wait only for fields of the object itself, and some operators leave `Ready` true across a
-change. So such an object also waits for an annotation that names its spec. While the run lasts, a thread looks at the
+change. So each awaited object also waits for an annotation with its checksum. While the run lasts, a thread looks at the
 cluster and writes that annotation. Order, time limits, failure and the retry in the next run all stay the engine's.
 """
 
@@ -17,7 +17,7 @@ from moorage.core.models import Json
 from moorage.core.objects import WAIT_FOR, without_ceded_fields
 from moorage.core.problems import MoorageError
 from moorage.report.changes import dig
-from moorage.report.effect import EFFECTS, outstanding
+from moorage.report.effect import EFFECTS, Effect, outstanding
 from moorage_stacks.freeze import Frozen
 from moorage_stacks.kube import Kube, ObjectKey, key_of, stub_of
 
@@ -27,9 +27,11 @@ _POLL_SECONDS = 1.5
 
 def awaiting_confirmation(body: Json) -> Json:
     conditions = _conditions(body)
-    if body.get("kind") not in EFFECTS or not conditions or _awaited(body):
+    if not conditions or _awaited(body):
         return body
-    own = _CONFIRMED + names.checksum(without_ceded_fields(body)["spec"])
+    # For every kind, and of its metadata too. Otherwise the provider may be content with its cached copy from before
+    # the change, record that as live, and so miss the next change back.
+    own = _CONFIRMED + names.checksum(without_ceded_fields(body))
     annotations = body["metadata"]["annotations"] | {WAIT_FOR: json.dumps([*conditions, own])}
     return body | {"metadata": body["metadata"] | {"annotations": annotations}}
 
@@ -73,7 +75,7 @@ class Confirmer:
 
     def _transform(self, args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult | None:
         declared = args.props
-        if not isinstance(declared, dict) or declared.get("kind") not in EFFECTS:
+        if not isinstance(declared, dict) or "kind" not in declared:
             return None
         # A held system's objects are registered from state, and stay exactly as they are.
         body = declared if isinstance(args.resource, Frozen) else awaiting_confirmation(declared)
@@ -119,7 +121,7 @@ class Confirmer:
             self._waiting.pop(key, None)
 
     def _outstanding(self, key: ObjectKey, live: Json) -> str | None:
-        effect, metadata = EFFECTS[live["kind"]], live["metadata"]
+        effect, metadata = EFFECTS.get(live["kind"], Effect()), live["metadata"]
         waited = time.monotonic() - self._first_seen.setdefault(key, time.monotonic())
         if metadata["generation"] > 1 and waited < effect.patience_seconds:
             return "its operator may not have seen the change yet"

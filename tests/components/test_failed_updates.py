@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from moorage.core.objects import as_applied
+from moorage.core.objects import WAIT_FOR, as_applied
 from moorage.core.part import PartId
 from moorage_stacks.confirming import Confirmer, awaiting_confirmation
 from moorage_stacks.kube import key_of
@@ -51,3 +51,10 @@ def test_one_systems_object_does_not_keep_anothers_from_being_confirmed():
         confirmer._transform(SimpleNamespace(props=body, resource=None, opts=None))
     ((key, reason),) = confirmer.unconfirmed(live, 0).items()
     assert (key[2], patched) == ("first-store", ["second-store"]) and "a webhook refuses it" in reason
+
+
+def test_a_change_of_metadata_alone_needs_a_new_confirmation():
+    before = cluster()
+    after = before | {"metadata": before["metadata"] | {"labels": {"moorage.dev/owner": "another"}}}
+    awaited = [awaiting_confirmation(body)["metadata"]["annotations"][WAIT_FOR] for body in (before, cluster(), after)]
+    assert awaited[0] == awaited[1] != awaited[2]

@@ -24,7 +24,7 @@ RECORD = "moorage.dev/record"
 CHECKSUM = "moorage.dev/checksum"
 REGISTRIES = "moorage.dev/registries"
 LOGIN = "moorage.dev/login"
-# The checksum of the last spec that a run saw take effect.
+# The checksum of the last version of an object that a run saw take effect.
 IN_EFFECT = "moorage.dev/in-effect"
 # On a Service whose selector Argo Rollouts moves from one version's pods to the next.
 SWITCHED = "moorage.dev/switched"
