@@ -38,7 +38,11 @@ def awaiting_confirmation(body: Json) -> Json:
 
 def _conditions(body: Json) -> list[str]:
     text = dig(body, "metadata", "annotations", WAIT_FOR) or "[]"
-    return list(json.loads(text)) if text.startswith("[") else [text]
+    try:
+        return [str(one) for one in json.loads(text)] if text.startswith("[") else [text]
+    except (ValueError, RecursionError):
+        # As the provider reads it. One system's annotation must not stop the program.
+        return [text]
 
 
 def _awaited(body: Json) -> str | None:
