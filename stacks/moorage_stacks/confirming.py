@@ -1,8 +1,8 @@
 """Makes the engine wait until a change has really taken effect.
 
 Pulumi's provider can wait only for fields of the object itself, and some operators leave `Ready` true across a
-change. So each awaited object also waits for an annotation with its checksum. While the run lasts, a thread looks at the
-cluster and writes that annotation. Order, time limits, failure and the retry in the next run all stay the engine's.
+change. So each awaited object also waits for an annotation with its checksum. While the run lasts, a thread looks at
+the cluster and writes that annotation. Order, time limits, failure and the retry in the next run stay the engine's.
 """
 
 import json
