@@ -62,6 +62,8 @@ def plane(pytestconfig):
         if not shared.is_running:
             shared.start(real_crds() and written_crds(folder / "crds"))
             shared.ensure_namespace("velero")
+            # The server builds this on the first request, which on a busy machine outlasts the provider's patience.
+            shared.kubectl("get", "--raw=/openapi/v2")
     return shared
 
 
