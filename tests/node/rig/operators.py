@@ -185,3 +185,5 @@ def install(node, wanted):
     node.run("kubectl", "wait", "crd", "--all", "--for=condition=Established")
     node.apply(*(body for body in bodies if body["kind"] not in first))
     node.run("kubectl", "wait", "deployments", "--all", "-A", "--for=condition=Available", "--timeout=300s")
+    # The server builds this on the first request, which on a busy machine outlasts the provider's patience.
+    node.run("kubectl", "get", "--raw=/openapi/v2")
