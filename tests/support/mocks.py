@@ -1,5 +1,6 @@
 """Runs a program under Pulumi's mocks."""
 
+import asyncio
 from types import SimpleNamespace
 
 import pulumi
@@ -24,6 +25,8 @@ class Recorder(pulumi.runtime.Mocks):
 def deploy(program, stack="dev", preview=False):
     """Each resource's inputs and options, by type and name."""
     recorder, options = Recorder(), {}
+    # Pulumi uses the current event loop, and `asyncio.run` in an earlier test leaves none.
+    asyncio.set_event_loop(asyncio.new_event_loop())
     pulumi.runtime.set_mocks(recorder, project="fleet", stack=stack, preview=preview)
 
     @pulumi.runtime.test
