@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import sys
 from urllib.parse import urlencode
 
 import yaml
@@ -38,6 +39,10 @@ class Fleet(Repository):
         # For the servers that are no part of the fleet.
         self.outside = f"outside-{self.stack}"
         workspace.create_stack(self.sandbox, self.stack)
+
+    def python(self):
+        """Not the warm one, which is outside the node's network."""
+        return sys.executable
 
     def environment(self):
         return workspace.environment(self.sandbox, self.stack, self.cluster.kubeconfig)

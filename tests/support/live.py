@@ -30,7 +30,10 @@ class LiveFleet(Repository):
         return self
 
     def environment(self):
-        env = self.sandbox.environment(self.stack, self.plane) | {"MOORAGE_OFFLINE": "1"}
+        env = self.sandbox.environment(self.stack, self.plane) | {
+            "MOORAGE_OFFLINE": "1",
+            "PULUMI_PYTHON_CMD": self.python(),
+        }
         if not self.checkpoints:
             env |= {"PULUMI_SKIP_CHECKPOINTS": "true", "PULUMI_EXPERIMENTAL": "true"}
         return {key: value for key, value in env.items() if not (self.outside_sandbox and key == "MOORAGE_SANDBOX")}

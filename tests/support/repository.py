@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pytest
 
 from support.fleets import fleet_files
 from support.tools import CHECKOUT
+from support.warm import warm_python
 
 FLEET_PATHS = ("registry.yaml", "policy.yaml", "systems", "pins")
 
@@ -103,6 +103,9 @@ class Repository:
         )
         return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in files}
 
+    def python(self):
+        return warm_python()
+
     def environment(self):
         return self.env
 
@@ -110,7 +113,7 @@ class Repository:
         return run(*command, cwd=self.root, env=self.environment() | (env or {}), timeout=self.timeout, **keys)
 
     def moorage(self, *args, **keys):
-        return self.run(sys.executable, "-m", "moorage_cli", *args, **keys)
+        return self.run(self.python(), "-m", "moorage_cli", *args, **keys)
 
     def git(self, *args):
         return run(

@@ -110,10 +110,7 @@ class Sandbox:
         if not has_real_plugin("kubernetes"):
             self._shim("pulumi-resource-kubernetes", shlex.quote(str(built_provider())))
         if not has_real_plugin("random"):
-            self._shim(
-                "pulumi-resource-random",
-                f"{shlex.quote(sys.executable)} -m moorage_ops.sandbox.random_stand_in",
-            )
+            self._shim("pulumi-resource-random", '"$PULUMI_PYTHON_CMD" -m moorage_ops.sandbox.random_stand_in')
         (self.folder / "passphrase").write_text(secrets.token_hex(16))
 
     def _shim(self, name: str, command: str) -> None:
