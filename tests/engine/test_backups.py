@@ -3,6 +3,7 @@
 import datetime
 import json
 import secrets
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -33,14 +34,6 @@ def listed(live, namespace, kind):
     return {item["metadata"]["name"]: item for item in items}
 
 
-def as_owner(live, group):
-    config = live.plane.kubeconfig("test")
-    config["users"][0]["user"] |= {"as": "owner", "as-groups": [group]}
-    path = live.root.parent / "owner-kubeconfig"
-    path.write_text(json.dumps(config))
-    return {"KUBECONFIG": str(path)}
-
-
 def waited_for(live, status, code):
     """Runs `backup --wait`, and reports `status` on the Backup that it makes."""
     namespace = live.namespace("shop")
@@ -49,6 +42,7 @@ def waited_for(live, status, code):
         running = pool.submit(live.moorage, "backup", "shop/db", "--env", live.stack, "--wait", "120", code=code)
         while not (new := listed(live, namespace, BACKUPS).keys() - before):
             assert not running.done(), running.result()
+            time.sleep(0.3)
         patch = f"--patch={json.dumps({'status': status})}"
         live.plane.kubectl("patch", BACKUPS, *new, "-n", namespace, "--subresource=status", "--type=merge", patch)
         return running.result()
@@ -79,7 +73,7 @@ def test_a_database_is_backed_up_upgraded_and_restored(live, velero):
     assert live.planned() == []
 
     # An owner backs up the database, and is told who can back up the rest.
-    ran = live.moorage("backup", "shop", *env, env=as_owner(live, "team-shop"), code=1)
+    ran = live.moorage("backup", "shop", *env, env=live.as_member("team-shop"), code=1)
     assert "may not back up the volumes" in ran.err
     (taken,) = ran.out.split()
     assert listed(live, live.namespace("shop"), BACKUPS)[taken]["spec"]["cluster"] == {"name": "shop-db"}

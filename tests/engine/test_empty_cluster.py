@@ -1,6 +1,5 @@
 """Operators, and Moorage itself, from nothing."""
 
-import json
 import shutil
 import sys
 
@@ -53,10 +52,7 @@ def test_an_operator_is_installed_before_what_needs_it_and_survives_killed_runs(
         kill_in_hook("again")
         assert f"run `moorage recover {live.stack}`" in live.up(code=1).err
         live.kubectl("apply", "--filename=-", stdin=live.moorage("rbac", live.stack).out)
-        previewer = plane.kubeconfig("test")
-        previewer["users"][0]["user"] |= {"as": "someone", "as-groups": [f"moorage:{live.stack}:previewers"]}
-        (tmp_path / "previewer").write_text(json.dumps(previewer))
-        live.moorage("preview", live.stack, env={"KUBECONFIG": str(tmp_path / "previewer")})
+        live.moorage("preview", live.stack, env=live.as_member(f"moorage:{live.stack}:previewers"))
         live.moorage("recover", live.stack, "--yes")
         live.pulumi("preview", "--expect-no-changes")
 

@@ -13,15 +13,10 @@ from support.tools import CHECKOUT
 DATABASE = {"type": "database"}
 
 
-def with_kubeconfig(path, config):
-    path.write_text(json.dumps(config))
-    return {"KUBECONFIG": str(path)}
-
-
 def test_a_moved_kubeconfig_replaces_nothing_and_another_cluster_is_refused(live, tmp_path):
     live.declare(live.with_resource(DATABASE))
     live.plain_up()
-    moved = with_kubeconfig(tmp_path / "moved", live.plane.kubeconfig("test") | {"current-context": "absent"})
+    moved = live.using(live.plane.kubeconfig("test") | {"current-context": "absent"})
     live.pulumi("preview", "--expect-no-changes", env=moved)
     live.cluster["context"] = "renamed"
     live.declare(live.with_resource(DATABASE))
@@ -30,7 +25,7 @@ def test_a_moved_kubeconfig_replaces_nothing_and_another_cluster_is_refused(live
     state, stranger = live.untouched_mark(), ControlPlane(tmp_path / "stranger")
     stranger.start(None)
     try:
-        wrong = with_kubeconfig(tmp_path / "wrong", stranger.kubeconfig("renamed"))
+        wrong = live.using(stranger.kubeconfig("renamed"))
         assert "leads to another cluster" in live.plain_up(env=wrong, code=PULUMI_FAILED).text
         assert "leads to another cluster" in live.moorage("recover", live.stack, "--yes", env=wrong, code=1).err
         assert live.namespace("shop") not in stranger.kubectl("get", "namespaces")
@@ -113,13 +108,7 @@ def test_a_system_that_never_became_ready_delays_no_other_and_can_drop_the_broke
     assert not live.get("stuck", "deployment", "broken")
 
 
-def as_group(live, path, group):
-    config = live.plane.kubeconfig("test")
-    config["users"][0]["user"] |= {"as": "someone", "as-groups": [group]}
-    return with_kubeconfig(path, config)
-
-
-def test_the_generated_roles_are_enough_and_owners_stay_in_their_namespace(live, tmp_path):
+def test_the_generated_roles_are_enough_and_owners_stay_in_their_namespace(live):
     components = {
         "api": service(uses=["db"], provides=["e"], expose=True),
         "old": service(secrets=[{"name": "s", "remote": {"keys": ["A"]}}], scale={"max": 2, "on": {"cpu": 70}}),
@@ -139,7 +128,7 @@ def test_the_generated_roles_are_enough_and_owners_stay_in_their_namespace(live,
     live.declare(shop, live.system("other"), policy=policy)
     live.kubectl("apply", "--filename=-", stdin=live.moorage("rbac", live.stack).out)
     previewer, deployer, owner = (
-        as_group(live, tmp_path / group.replace(":", "-"), group)
+        live.as_member(group)
         for group in (f"moorage:{live.stack}:previewers", f"moorage:{live.stack}:deployers", "team-shop")
     )
 

@@ -1,27 +1,16 @@
 """Stores against the real CRDs and the real API server's RBAC. External Secrets itself does not run."""
 
-import json
-
 from support.stores import BACKENDS, PULL, reading
 
 
-def test_a_cluster_moves_through_every_backend_as_the_deployer(live, with_real_crds, tmp_path):
+def test_a_cluster_moves_through_every_backend_as_the_deployer(live, with_real_crds):
     stack, home = live.stack, f"moorage-{live.stack}-secrets"
     shop, blog = (reading(name=name, environments=[stack]) for name in ("shop", "blog"))
     live.cluster |= PULL
     live.declare(shop, blog)
     live.kubectl("apply", "--filename=-", stdin=live.moorage("rbac", stack).out)
 
-    def identity(name, **user):
-        config = live.plane.kubeconfig("test")
-        config["users"][0]["user"] |= user
-        (tmp_path / name).write_text(json.dumps(config))
-        return {"KUBECONFIG": str(tmp_path / name)}
-
-    deployer, owner = (
-        identity(name, **{"as": name, "as-groups": [group]})
-        for name, group in (("deployer", f"moorage:{stack}:deployers"), ("owner", "team-shop"))
-    )
+    deployer, owner = live.as_member(f"moorage:{stack}:deployers"), live.as_member("team-shop")
     live.plain_up(env=deployer)
     first = live.get("shop", "externalsecret", "stripe")["metadata"]["uid"]
     del live.cluster["secretStore"]
@@ -38,7 +27,7 @@ def test_a_cluster_moves_through_every_backend_as_the_deployer(live, with_real_c
     for name in ("shop", "blog"):
         live.moorage("secret", "set", f"{name}/stripe", "KEY", f"--env={stack}", stdin="value")
     token = live.kubectl("create", "token", f"moorage.shop.{stack}", f"--namespace={home}").out.strip()
-    as_shop = identity("shop", token=token)
+    as_shop = live.as_user(token=token)
     live.kubectl("get", "secret", f"shop.{stack}.stripe", f"--namespace={home}", env=as_shop)
     for request, env in (([f"blog.{stack}.stripe"], as_shop), ([], as_shop), ([f"shop.{stack}.stripe"], owner)):
         assert "Forbidden" in live.kubectl("get", "secret", *request, f"--namespace={home}", env=env, code=1).err

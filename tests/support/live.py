@@ -57,6 +57,20 @@ class LiveFleet(Repository):
             "deletions": [{"system": system, **({"resource": resource} if resource else {}), "expires": "2999-01-01"}]
         }
 
+    def using(self, kubeconfig):
+        """The variables with which a command uses it."""
+        path = self.root.parent / f"kubeconfig-{secrets.token_hex(3)}"
+        path.write_text(json.dumps(kubeconfig))
+        return {"KUBECONFIG": str(path)}
+
+    def as_user(self, **user):
+        config = self.plane.kubeconfig("test")
+        config["users"][0]["user"] |= user
+        return self.using(config)
+
+    def as_member(self, group):
+        return self.as_user(**{"as": "someone", "as-groups": [group]})
+
     def namespace(self, system):
         return f"{system}-{self.stack}"
 
