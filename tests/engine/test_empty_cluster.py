@@ -75,45 +75,40 @@ def clone(tmp_path_factory):
     return source
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_install_outside_the_checkout_runs_init_check_and_up(way, clone, tmp_path):
-    require_sandbox()
-    source = f"git+{clone.root.as_uri()}"
-    if way == "wheel":
-        run(
-            sys.executable,
-            "-m",
-            "hatchling",
-            "build",
-            "--target=wheel",
-            f"--directory={tmp_path}",
-            cwd=clone.root,
-        )
-        (source,) = tmp_path.glob("*.whl")
-    run(sys.executable, "-m", "venv", tmp_path / "venv", cwd=tmp_path)
-    install = [
-        tmp_path / "venv/bin/pip",
-        "install",
-        "--quiet",
-        "--no-compile",
-        f"--constraint={CHECKOUT / 'requirements.lock'}",
-        source,
-    ]
-    run(*install, cwd=tmp_path)
+@pytest.fixture(scope="module")
+def venv(tmp_path_factory):
+    """Both ways of installing use it, so that the dependencies are installed once."""
+    folder = tmp_path_factory.mktemp("venv")
+    run(sys.executable, "-m", "venv", folder, cwd=folder)
+    return folder
+
+
+def installed(source, venv, clone, folder):
+    """Gives the installed command, once it has made and checked a fleet that requires `source`."""
     env = {key: value for key, value in clone.env.items() if key not in ("MOORAGE_CRDS", "PYTHONPATH")}
+    pip = (venv / "bin/pip", "--quiet")
+    run(*pip, "uninstall", "--yes", "moorage", cwd=folder, env=env)
+    run(*pip, "install", "--no-compile", f"--constraint={CHECKOUT / 'requirements.lock'}", source, cwd=folder, env=env)
 
     def moorage(*args, **keys):
-        return run(tmp_path / "venv/bin/moorage", *args, cwd=tmp_path, env=env, **keys)
+        return run(venv / "bin/moorage", *args, cwd=folder, env=env, **keys)
 
     moorage("init", "fleet")
-    assert (
-        f"moorage @ {source.as_uri() if way == 'wheel' else source}"
-        in (tmp_path / "fleet/requirements.txt").read_text()
-    )
+    assert f"moorage @ {source}" in (folder / "fleet/requirements.txt").read_text()
     moorage("-C", "fleet", "check")
-    if way == "git":
-        # pip has built the same wheel.
-        return
+    return moorage
+
+
+def test_an_install_from_git_runs_init_and_check(clone, venv, tmp_path):
+    moorage = installed(f"git+{clone.root.as_uri()}", venv, clone, tmp_path)
+    assert "kind: Deployment" in moorage("-C", "fleet", "render", "dev").out
+
+
+def test_an_installed_wheel_deploys_to_a_sandbox(clone, venv, tmp_path):
+    require_sandbox()
+    run(sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={tmp_path}", cwd=clone.root)
+    (wheel,) = tmp_path.glob("*.whl")
+    moorage = installed(wheel.as_uri(), venv, clone, tmp_path)
     inside = ("-C", "fleet", "sandbox", "exec", "dev", "--")
     assert "no sandbox is running" in moorage(*inside, "true", code=1).err
     try:
