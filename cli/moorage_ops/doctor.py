@@ -10,6 +10,7 @@ from moorage.config.operators import OPERATORS
 from moorage.config.secret_backend import backend_namespace
 from moorage.config.stacks import Cluster
 from moorage.core import names
+from moorage.core.objects import condition_of
 from moorage.core.problems import MoorageError, counted, errors
 from moorage.kinds.backup import VELERO
 from moorage.link.sources import Sources
@@ -163,10 +164,7 @@ def _backend_stores(cluster: Cluster, kube: Kube) -> Iterator[Finding]:
     stores = kube.items("clustersecretstores.external-secrets.io", f"--selector={names.CLUSTER}={cluster.name}")
     ready = 0
     for store in stores:
-        conditions = dig(store, "status", "conditions") or []
-        condition = next(
-            (one for one in conditions if one["type"] == "Ready"), {"message": "nothing has reported on it"}
-        )
+        condition = condition_of(store, "Ready") or {"message": "nothing has reported on it"}
         if condition.get("status") == "True":
             ready += 1
             continue

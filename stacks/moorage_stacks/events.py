@@ -93,7 +93,7 @@ def _kind(urn: Urn) -> str:
 
 
 def visible(inputs: Json, *, is_edit: bool = True) -> Json:
-    """As an offline diff shows the object."""
-    if is_edit or inputs.get("kind") != "Job":
+    """The object as a preview shows it: a Secret has no values, and an edit has only the fields that can change."""
+    if is_edit:
         inputs = without_ceded_fields(inputs)
     return inputs | {"data": HIDDEN} if inputs.get("kind") == "Secret" else inputs

@@ -1,6 +1,6 @@
 """Components take Outputs, register their own, and expose their children."""
 
-import gc
+import asyncio
 
 import pulumi
 import pytest
@@ -105,10 +105,13 @@ def test_a_migration_of_a_plain_image_keeps_its_name_beside_other_outputs():
     ],
 )
 def test_a_value_from_an_output_is_checked_like_any_other(program, message):
+    def failing():
+        # Pulumi leaves failed futures behind, and their loop would log each one when Python exits.
+        asyncio.get_event_loop().set_exception_handler(lambda loop, context: None)
+        program()
+
     with pytest.raises(ValueError, match=message):
-        deploy(program)
-    # Pulumi leaves failed futures behind, which would otherwise be logged during some later test.
-    gc.collect()
+        deploy(failing)
 
 
 def test_children_are_attributes():

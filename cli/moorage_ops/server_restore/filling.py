@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from moorage.config.operators import VELERO_IMAGE
 from moorage.core import names, quantity
 from moorage.core.models import Json
-from moorage.core.objects import present
+from moorage.core.objects import condition_of, present
 from moorage.core.pods import hardened_pod, spread
 from moorage.core.problems import MoorageError
 from moorage.kinds.backup import NOT_BACKED_UP
@@ -65,8 +65,8 @@ def _status(server: Server, claim: str, request: Json) -> Json:
 def _why_waiting(server: Server) -> str:
     for pod in _helpers(server):
         states = [dig(one, "state", "waiting") or {} for one in dig(pod, "status", "initContainerStatuses") or []]
-        unplaced = [one for one in dig(pod, "status", "conditions") or [] if one["type"] == "PodScheduled"]
-        if message := next((one["message"] for one in (*states, *unplaced) if one.get("message")), None):
+        states.append(condition_of(pod, "PodScheduled"))
+        if message := next((one["message"] for one in states if one.get("message")), None):
             return f" ({pod['metadata']['name']}: {message})"
     return "; see that its node-agent runs on every node"
 

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 from moorage.core import names
 from moorage.core.models import Json
+from moorage.core.objects import condition_of
 from moorage.core.problems import MoorageError
 from moorage.report.changes import dig
 from moorage_ops.server_restore.filling import fill, remove_helpers
@@ -74,10 +75,7 @@ def _not_ready(server: Server, journal: Journal) -> str | None:
     served = set[str]()
     mounting = (pod for pod in server.listed("pods") if mounted_claims(pod).intersection(journal.claims))
     for pod in (*server.listed("pods", server.selector), *mounting):
-        is_ready = any(
-            (one["type"], one["status"]) == ("Ready", "True") for one in dig(pod, "status", "conditions") or []
-        )
-        if is_ready and "deletionTimestamp" not in pod["metadata"]:
+        if condition_of(pod, "Ready").get("status") == "True" and "deletionTimestamp" not in pod["metadata"]:
             served |= mounted_claims(pod)
         elif dig(pod, "status", "phase") not in ("Succeeded", "Failed"):
             name = pod["metadata"]["name"]

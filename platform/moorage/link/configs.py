@@ -9,7 +9,7 @@ from moorage.source.document import Where
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.configs import ConfigSpec, config_volume
 from moorage.workload.mounts import folders
-from moorage.workload.variables import injected, looks_secret
+from moorage.workload.variables import injected, looks_secret, nul_fault
 
 # Kubernetes allows 1 MiB, but a config is in Pulumi's state twice, and every team's run reads that.
 _MOST_KIB = 256
@@ -65,8 +65,8 @@ def _made_here(scope: Scope) -> set[str]:
 def _variable_fault(key: str, value: str, taken: Collection[str], given: Collection[str]) -> str | None:
     if key in taken:
         return f"the variable {key} is already set; remove one of the two"
-    if "\0" in value:
-        return "a variable cannot hold a NUL character; remove it"
+    if fault := nul_fault(value):
+        return fault
     if any(f"${{{name}}}" in value for name in given):
         return "${NAME} is not filled in within a config; move this variable to `env`"
     if looks_secret(key, value):

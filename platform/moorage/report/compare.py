@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from moorage.config.releases import releases
 from moorage.core.models import Json
-from moorage.core.objects import Object, SecretValue, as_applied, generations, without_ceded_fields
+from moorage.core.objects import Object, SecretValue, as_applied, ceded_fields, generations, without_ceded_fields
 from moorage.core.part import Part, PartId
 from moorage.core.problems import Problem
 from moorage.guard.verdict import Verdict
@@ -84,10 +84,7 @@ def _between(cluster: str, old: dict[_Key, _Resource], new: dict[_Key, _Resource
     for key in {**new, **old}:
         before, after = old.get(key), new.get(key)
         operation: Operation = "create" if before is None else "delete" if after is None else "update"
-        bodies = [one.body if one else {} for one in (before, after)]
-        if key[1] == "Job":
-            bodies = list(map(without_ceded_fields, bodies)) if before and after else bodies
-            if bodies[0] == bodies[1]:
-                continue
+        if before and after and ceded_fields(before.body) and ceded_fields(after.body):
+            before, after = (one._replace(body=without_ceded_fields(one.body)) for one in (before, after))
         if before != after:
-            yield Change(cluster, operation, *key, *bodies)
+            yield Change(cluster, operation, *key, before.body if before else {}, after.body if after else {})

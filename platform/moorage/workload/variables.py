@@ -83,8 +83,8 @@ def _env_faults(
             elif match[1] is not None and match[1] not in given and all_bindings_known:
                 advice = remedy(match[1], given, "write $${ to keep it as text")
                 yield Fault(name, f"{shown(match[0])} is not a variable that Moorage gives this component; {advice}")
-        if "\0" in value:
-            yield Fault(name, "a variable cannot hold a NUL character; remove it")
+        if fault := nul_fault(value):
+            yield Fault(name, fault)
         if looks_secret(name, value):
             # The value is left out on purpose: messages end up in CI logs.
             yield Fault(
@@ -92,6 +92,10 @@ def _env_faults(
                 "this looks like a secret, and the registry is readable by all; "
                 f"move it to `secrets: [{{name: NAME, remote: {{keys: [{name}]}}}}]`, or take it from ${{A_VARIABLE}}",
             )
+
+
+def nul_fault(value: str) -> str | None:
+    return "a variable cannot hold a NUL character; remove it" if "\0" in value else None
 
 
 def named_in(env: Mapping[str, str]) -> set[str]:
