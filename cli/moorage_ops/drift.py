@@ -4,12 +4,14 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from moorage.config.stacks import Cluster
 from moorage.core.models import Json
 from moorage.core.objects import ceded_fields
 from moorage.core.part import PartId
+from moorage.core.problems import Problem
+from moorage.link.sources import Sources
 from moorage.report.changes import FieldChange
 from moorage.report.drift import drifted_fields, hand_managers
+from moorage.report.faults import catching_faults
 from moorage.report.render import HIDDEN
 from moorage_stacks.decision import confirm_cluster
 from moorage_stacks.kube import Kube, key_of, stub_of
@@ -38,8 +40,11 @@ class Drift:
         return sorted({entry["manager"] for entry in hand_managers(self.live)}) if self.live else []
 
 
-def find_drift(stack: Stack, cluster: Cluster, systems: Collection[str]) -> tuple[list[Drift], list[str]]:
+def find_drift(
+    stack: Stack, sources: Sources, systems: Collection[str], faults: list[Problem]
+) -> tuple[list[Drift], list[str]]:
     """Also returns the kinds that this identity may not read. State is compared, so undeployed edits are no drift."""
+    cluster = sources.cluster(stack.name)
     state, kube = stack.state(decrypted=True), Kube(cluster.spec.context)
     confirm_cluster(cluster, state, kube)
     stack.refuse_if_interrupted(state)
@@ -48,26 +53,22 @@ def find_drift(stack: Stack, cluster: Cluster, systems: Collection[str]) -> tupl
     live = kube.existing((one["inputs"] for one in resources), forbidden=forbidden)
     found = []
     for resource in resources:
-        applied, part = revealed(resource["inputs"]), Urn.parse(resource["urn"]).part
-        body = live.get(key_of(applied))
-        if body and (ceded := ceded_fields(applied)):
-            # Restoring the rest must leave a controller's choice as it is.
-            applied["spec"] |= {key: value for key, value in body["spec"].items() if {"spec", f"spec.{key}"} & {*ceded}}
-        fields = drifted_fields(applied, body) if body else []
-        if applied["kind"] == "Secret":
-            fields = [_masked(field) for field in fields]
-        if part and applied["kind"] not in forbidden and (fields or body is None):
-            found.append(
-                Drift(
-                    part,
-                    resource["urn"],
-                    applied,
-                    body,
-                    resource["outputs"].get("__fieldManager", ""),
-                    fields,
-                )
-            )
-    return sorted(found, key=lambda drift: drift.subject), sorted(forbidden)
+        if (part := Urn.parse(resource["urn"]).part) and resource["inputs"]["kind"] not in forbidden:
+            with catching_faults(sources, part.system, faults):
+                found.append(_compared(part, resource, live.get(key_of(resource["inputs"]))))
+    drifted = (one for one in found if one.fields or one.live is None)
+    return sorted(drifted, key=lambda drift: drift.subject), sorted(forbidden)
+
+
+def _compared(part: PartId, resource: Json, live: Json | None) -> Drift:
+    applied = revealed(resource["inputs"])
+    if live and (ceded := ceded_fields(applied)):
+        # Restoring the rest must leave a controller's choice as it is.
+        applied["spec"] |= {key: value for key, value in live["spec"].items() if {"spec", f"spec.{key}"} & {*ceded}}
+    fields = drifted_fields(applied, live) if live else []
+    if applied["kind"] == "Secret":
+        fields = [_masked(field) for field in fields]
+    return Drift(part, resource["urn"], applied, live, resource["outputs"].get("__fieldManager", ""), fields)
 
 
 def restore(kube: Kube, drift: Drift) -> None:

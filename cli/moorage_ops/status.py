@@ -4,40 +4,43 @@ from collections.abc import Collection
 
 from moorage.core import names
 from moorage.core.models import Json
+from moorage.core.problems import Problem
 from moorage.guard.verdict import Verdict
 from moorage.link.plan import EnvironmentPlan
 from moorage.report.effect import EFFECTS
+from moorage.report.faults import Built, build_systems, catching_faults
 from moorage.report.health import PartStatus, part_status
 from moorage.workload.run.jobs import declared_name
 from moorage_ops.pod_logs import log_of
 from moorage_stacks.kube import Kube, ObjectKey, key_of
 
 
-def statuses(verdict: Verdict, stack: str, systems: Collection[str] = ()) -> list[PartStatus]:
+def statuses(verdict: Verdict, stack: str, systems: Collection[str], faults: list[Problem]) -> list[PartStatus]:
+    """With no `systems`, of all of them. A system that meets a bug in Moorage is left out, and added to `faults`."""
     kube = Kube(verdict.sources.cluster(stack).spec.context)
     kube.read()
-    plans = [
-        plan for name, system in verdict.plan.items() for plan in system.on(stack) if not systems or name in systems
-    ]
+    built = build_systems(verdict, stack, lambda name: not systems or name in systems, faults)
+    plans = [(name, plan) for name in built for plan in verdict.plan[name].on(stack)]
     # An owner may read only their own namespaces.
-    namespaces = [plan.args.namespace for plan in plans] if systems else []
-    objects = [(plan, built) for plan in plans for part in plan.parts for built in part.objects()]
-    kinds = {(built.body["apiVersion"], built.kind) for _, built in objects}
+    namespaces = [plan.args.namespace for _, plan in plans] if systems else []
+    objects = [(plan, one) for name, plan in plans for part in plan.parts for one in built[name][part.id]]
+    kinds = {(one.body["apiVersion"], one.kind) for _, one in objects}
     made = {("v1", "Pod"), *(read for _, kind in kinds if kind in EFFECTS for read in EFFECTS[kind].reads)}
     listed = kube.labelled(kinds | made, f"{names.CLUSTER}={stack}", namespaces)
     live = {_declared_key(body): body for bodies in listed.values() for body in bodies}
     # What stands outside its system's namespace is asked for by name.
-    outside = [built.body for plan, built in objects if built.body["metadata"].get("namespace") != plan.args.namespace]
+    outside = [one.body for plan, one in objects if one.body["metadata"].get("namespace") != plan.args.namespace]
     hidden: set[str] = set()
     live |= kube.existing(outside, forbidden=hidden)
     neighbours: dict[str, list[Json]] = {}
     for body in (body for _, kind in made for body in listed.get(kind, [])):
         neighbours.setdefault(body["metadata"]["namespace"], []).append(body)
-    return [
-        status
-        for plan in plans
-        for status in _environment(plan, listed.keys(), hidden, live, neighbours.get(plan.args.namespace, []), kube)
-    ]
+    found = []
+    for name, plan in plans:
+        with catching_faults(verdict.sources, name, faults):
+            nearby = neighbours.get(plan.args.namespace, [])
+            found += _environment(plan, built[name], listed.keys(), hidden, live, nearby, kube)
+    return found
 
 
 def _declared_key(body: Json) -> ObjectKey:
@@ -47,9 +50,10 @@ def _declared_key(body: Json) -> ObjectKey:
 
 def _environment(
     plan: EnvironmentPlan,
+    objects: Built,
     readable: Collection[str],
     hidden: Collection[str],
-    live: dict[tuple[str, str, str], Json],
+    live: dict[ObjectKey, Json],
     neighbours: list[Json],
     kube: Kube,
 ) -> list[PartStatus]:
@@ -60,11 +64,11 @@ def _environment(
             for kind, name in part.type.claims(part.args)
             if kind in readable
         }
-        for built in part.objects():
+        for built in objects[part.id]:
             kind, namespace, name = key_of(built.body)
             if namespace != plan.args.namespace:
                 own[kind, name] = live.get((kind, namespace, name))
                 if kind in hidden:
                     del own[kind, name]
-        found.append(part_status(part, own, neighbours, lambda fault: log_of(fault, kube)))
+        found.append(part_status(part, objects[part.id], own, neighbours, lambda fault: log_of(fault, kube)))
     return found

@@ -23,13 +23,13 @@ def access_of(store: StoreArgs) -> Json:
     }
 
 
-def as_text(backend: SecretBackendSpec, stores: Sequence[StoreArgs]) -> str:
-    """A shell script for Vault, and YAML for the others."""
+def as_text(backend: SecretBackendSpec, identities: Sequence[Json]) -> str:
+    """A shell script for Vault, and YAML for the others. Each of `identities` comes from `access_of`."""
     if backend.type == "vault":
-        return "\n".join(["#!/bin/sh\nset -eu\n", *map(_vault_commands, stores)])
+        return "\n".join(["#!/bin/sh\nset -eu\n", *(_vault_commands(one, backend) for one in identities)])
     if backend.type == "kubernetes":
-        return as_yaml(body for store in stores for body in _kubernetes(store)["objects"])
-    return as_yaml(map(access_of, stores))
+        return as_yaml(body for access in identities for body in access["objects"])
+    return as_yaml(identities)
 
 
 def _kubernetes(store: StoreArgs) -> Json:
@@ -53,12 +53,11 @@ def _vault(store: StoreArgs) -> Json:
     }
 
 
-def _vault_commands(store: StoreArgs) -> str:
-    access, namespace = _vault(store), store.backend.vault_namespace
-    flags = [f"-namespace={namespace}"] if namespace else []
+def _vault_commands(access: Json, backend: SecretBackendSpec) -> str:
+    flags = [f"-namespace={backend.vault_namespace}"] if backend.vault_namespace else []
     # Through stdin, where neither the shell nor Vault's key=value syntax gives a name a meaning.
     return (
-        f"{shlex.join(['vault', 'policy', 'write', *flags, store.identity, '-'])} <<'END'\n{access['policy']}END\n"
+        f"{shlex.join(['vault', 'policy', 'write', *flags, access['identity'], '-'])} <<'END'\n{access['policy']}END\n"
         f"{shlex.join(['vault', 'write', *flags, access['rolePath'], '-'])} <<'END'\n"
         f"{json.dumps(access['role'], indent=2)}\nEND\n"
     )

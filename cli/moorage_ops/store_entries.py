@@ -2,14 +2,17 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from moorage.config.secret_backend import IDENTITY_PREFIX
+from moorage.core.problems import Problem
 from moorage.features.grafana.accounts import is_token_store
 from moorage.guard.verdict import Verdict
 from moorage.kinds.remote import referenced_key
 from moorage.link.sources import Sources
-from moorage.report.render import cluster_objects
+from moorage.report.faults import build_systems
+from moorage.report.render import shared_objects
 
 
 class Needed(NamedTuple):
@@ -27,10 +30,12 @@ def once_moved(sources: Sources, stack: str) -> Sources:
     return replace(sources, clusters={**sources.clusters, stack: moved})
 
 
-def needed_entries(moved: Verdict, present: Verdict | None, stack: str, systems: Collection[str]) -> list[Needed]:
-    before = _reads(present, stack, systems) if present else {}
+def needed_entries(
+    moved: Verdict, present: Verdict | None, stack: str, systems: Collection[str], faults: list[Problem]
+) -> list[Needed]:
+    before = _reads(present, stack, systems, faults) if present else {}
     keys: dict[tuple[str, str], set[str]] = {}
-    for target, read in _reads(moved, stack, systems).items():
+    for target, read in _reads(moved, stack, systems, faults).items():
         if read.store.startswith(IDENTITY_PREFIX) and not is_token_store(read.store):
             keys.setdefault((read.entry, before[target].entry if target in before else ""), set()).add(read.key)
     return [Needed(entry, sorted(own), source or None) for (entry, source), own in sorted(keys.items())]
@@ -42,13 +47,18 @@ class _Read(NamedTuple):
     key: str
 
 
-def _reads(verdict: Verdict, stack: str, systems: Collection[str]) -> dict[tuple[str, str, str], _Read]:
+def _reads(
+    verdict: Verdict, stack: str, systems: Collection[str], faults: list[Problem]
+) -> dict[tuple[str, ...], _Read]:
     """By the namespace, name and key of the Secret that is filled."""
+    objects = [] if systems else [built for _, built in shared_objects(verdict, stack)]
+    for parts in build_systems(verdict, stack, lambda name: not systems or name in systems, faults).values():
+        objects += chain(*parts.values())
     return {
         (built.body["metadata"]["namespace"], built.name, item["secretKey"]): _Read(
             built.body["spec"]["secretStoreRef"]["name"], item["remoteRef"]["key"], referenced_key(item["remoteRef"])
         )
-        for _, built in cluster_objects(verdict, stack, systems)
+        for built in objects
         if built.kind == "ExternalSecret"
         for item in built.body["spec"]["data"]
     }

@@ -4,7 +4,7 @@ import datetime
 import json
 
 from moorage.core.part import Part
-from moorage.core.problems import MoorageError
+from moorage.core.problems import InvalidFiles, MoorageError, Problem
 from moorage.core.record import record_of
 from moorage.edit.resources import find_plan
 from moorage.edit.upgrade import Upgrade
@@ -56,6 +56,9 @@ def _fault(verdict: Verdict, part: Part, stack: str) -> str | None:
     # CloudNativePG's Ready does not say which version it is about.
     if (on_disk := dig(live, "status", "pgDataImageInfo", "majorVersion")) not in (None, version):
         return f"its data is still that of version {on_disk}"
-    found = statuses(verdict, stack, [part.id.system])
+    faults: list[Problem] = []
+    found = statuses(verdict, stack, [part.id.system], faults)
+    if faults:
+        raise InvalidFiles(faults)
     status = next(one for one in found if (one.system, one.environment, one.type, one.name) == part.id)
     return None if status.health == "healthy" else f"its health is {status.health} ({status.reason})"

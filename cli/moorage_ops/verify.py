@@ -10,9 +10,11 @@ from urllib.parse import urlsplit
 
 from moorage.core import names
 from moorage.core.objects import WORKLOAD_KINDS
-from moorage.core.problems import InvalidFiles, MoorageError, errors
+from moorage.core.problems import MoorageError, Problem
+from moorage.edit.resources import find_plan
 from moorage.guard.verdict import Verdict
 from moorage.link.plan import EnvironmentPlan
+from moorage.report.faults import catching_faults
 from moorage.report.health import Health, rollout_of
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.part import WORKLOAD
@@ -40,16 +42,14 @@ class Verification:
 
 def verify(verdict: Verdict, system: str, environment: str, wait_seconds: int = 0) -> Verification:
     """A check that fails is tried again for `wait_seconds`."""
-    if system not in verdict.plan:
-        raise InvalidFiles(problem for problem in errors(verdict.problems) if problem.system == system)
-    plan = next(plan for plan in verdict.plan[system].environments if plan.name == environment)
+    plan, faults = find_plan(verdict, system, environment), list[Problem]()
     template = verdict.sources.entries[system].spec.environments[environment].url
-    kube, deadline = (
-        Kube(verdict.sources.clusters[plan.cluster].spec.context),
-        time.monotonic() + wait_seconds,
-    )
+    kube, deadline = Kube(verdict.sources.clusters[plan.cluster].spec.context), time.monotonic() + wait_seconds
     while True:
-        verification = Verification([*_rollouts(plan, kube), *_urls(plan, system, template)])
+        with catching_faults(verdict.sources, system, faults):
+            verification = Verification([*_rollouts(plan, kube), *_urls(plan, system, template)])
+        if faults:
+            return Verification([Check("checks", "not run", faults[0].message)])
         if verification.outcome != "FAILED" or time.monotonic() >= deadline:
             return verification
         time.sleep(3)

@@ -4,38 +4,37 @@ State is compared, not git, so a deploy that failed, was skipped or was supersed
 any edit of policy, of the cluster or of Moorage itself, for exactly the systems whose objects it changes.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple
 
 from moorage.config.releases import Release
 from moorage.core.models import Json
 from moorage.core.objects import Object, Password, as_applied, encoded, generations, without_ceded_fields
-from moorage.core.part import Part, PartId
-from moorage.guard.verdict import Verdict
+from moorage.core.part import PartId
+from moorage.report.faults import Built
 from moorage.tenancy.shared import OPERATORS_GROUP, SharedGroup
 from moorage_stacks.confirming import awaiting_confirmation
 from moorage_stacks.state import SECRET_SIGNATURE, State, revealed
-from moorage_stacks.urns import Urn
+from moorage_stacks.urns import PLATFORM_TYPE, SYSTEM_TYPE, Urn
 
 # By part, then by an object's or a password's key.
 _Entries = dict[PartId, dict[str, Json]]
 
 
-def changed_systems(verdict: Verdict, cluster: str, state: State, wait: int) -> set[str]:
+def changed_systems(built: Mapping[str, Built], state: State, wait: int) -> set[str]:
     """`state` is decrypted, so that Secrets' values are compared too."""
     applied: dict[str, _Entries] = {}
-    for part, entries in _entries(state).items():
+    for part, entries in _entries(state, SYSTEM_TYPE).items():
         applied.setdefault(part.system, {})[part] = entries
-    planned = {name: list(system.parts_on(cluster)) for name, system in verdict.plan.items()}
     differing = {
-        name for name in {*planned, *applied} if not _is_applied(planned.get(name, ()), applied.get(name, {}), wait)
+        name for name in {*built, *applied} if not _is_applied(built.get(name, {}), applied.get(name, {}), wait)
     }
     return {*differing, *(urn.system or "" for urn in state.unfinished | state.superseded)} - {""}
 
 
 def changed_groups(groups: Iterable[SharedGroup], releases: Iterable[Release], state: State, wait: int) -> set[str]:
-    """Of the platform's own objects."""
-    applied = {part.name: entries for part, entries in _entries(state).items() if not part.system}
+    """The groups of cluster-wide objects that differ from what was last applied."""
+    applied = {part.name: entries for part, entries in _entries(state, PLATFORM_TYPE).items()}
     installed = {key: one["inputs"] for key, one in applied.pop(OPERATORS_GROUP, {}).items()}
     planned, wanted = {group.name: group.objects for group in groups}, {release.name: release for release in releases}
     differing = {
@@ -48,11 +47,11 @@ def changed_groups(groups: Iterable[SharedGroup], releases: Iterable[Release], s
     return differing | {urn.part.name for urn in state.unfinished | state.superseded if urn.part and not urn.system}
 
 
-def _entries(state: State) -> _Entries:
+def _entries(state: State, root_type: str) -> _Entries:
     entries: _Entries = {}
     for resource in state.resources:
         urn = Urn.parse(resource["urn"])
-        if part := urn.part:
+        if urn.types[0] == root_type and (part := urn.part):
             kind = resource["inputs"].get("kind")
             entries.setdefault(part, {})[f"{kind}/{urn.own_name}" if kind else urn.own_name] = resource
     return entries
@@ -66,8 +65,8 @@ def _is_installed(release: Release, inputs: Json, wait: int) -> bool:
     return release.version is not None and astuple(release) == applied and bool(inputs.get("skipAwait")) != bool(wait)
 
 
-def _is_applied(parts: Iterable[Part], entries: _Entries, wait: int) -> bool:
-    built = {part.id: objects for part in parts if (objects := part.objects())}
+def _is_applied(parts: Built, entries: _Entries, wait: int) -> bool:
+    built = {part: objects for part, objects in parts.items() if objects}
     return built.keys() == entries.keys() and all(_part_is_applied(built[key], entries[key], wait) for key in built)
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import datetime
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -14,12 +14,13 @@ from moorage.core import names
 from moorage.core.models import Json
 from moorage.core.objects import Object
 from moorage.core.part import PartId
-from moorage.core.problems import InvalidFiles, MoorageError, Problem, errors, shown
+from moorage.core.problems import InvalidFiles, MoorageError, Problem, errors, held_systems, shown
 from moorage.guard.deployed import Deployed
 from moorage.guard.transitions import Authority
 from moorage.guard.verdict import Verdict, judge
 from moorage.link.sources import Sources
-from moorage.report.render import shared_objects, system_objects
+from moorage.report.faults import build_systems, system_problem
+from moorage.report.render import shared_objects
 from moorage.tenancy.shared import SharedGroup
 from moorage.workload.run.jobs import declared_name
 from moorage_stacks.changed import changed_systems
@@ -69,10 +70,6 @@ class Decision:
     strays: list[Stray]
 
     @property
-    def in_sandbox(self) -> bool:
-        return _is_sandbox(self.identity)
-
-    @property
     def problems(self) -> list[Problem]:
         """Those of the systems that this run is about."""
         elsewhere = {name for name, system in self.verdict.plan.items() if not system.on(self.cluster.name)}
@@ -90,7 +87,7 @@ class Decision:
 
     @property
     def wait_seconds(self) -> int:
-        return 0 if self.in_sandbox else self.cluster.spec.wait_seconds
+        return _wait_seconds(self.cluster, self.identity)
 
     @property
     def kube(self) -> Kube:
@@ -98,7 +95,7 @@ class Decision:
 
     @property
     def releases(self) -> list[Release]:
-        return [] if self.in_sandbox else releases(self.cluster.spec)
+        return [] if _is_sandbox(self.identity) else releases(self.cluster.spec)
 
     def stays(self, system: str) -> bool:
         return system in self.verdict.held or not self.intent.includes(system)
@@ -115,18 +112,18 @@ def decide(sources: Sources, stack: Stack, intent: Intent, *, is_preview: bool) 
     if not _is_sandbox(identity):
         _refuse_blocked_releases(cluster, state, kube)
     deployed = replace(state.deployed(), is_whole=not intent.adopt)
-    outside = [_problem(sources, system, f"its change failed: {why}") for system, why in intent.failed.items()]
-    # Finding the changed systems builds them all.
-    builds = Intent().includes if intent.changed else intent.includes
-    verdict = judge(sources, {stack.name: deployed}, also=outside, builds=builds).unless_fatal()
-
+    outside = [system_problem(sources, system, f"its change failed: {why}") for system, why in intent.failed.items()]
+    verdict = judge(sources, {stack.name: deployed}, also=outside).unless_fatal()
+    # Finding the changed systems needs the objects of them all.
+    built = build_systems(verdict, cluster.name, lambda name: intent.changed or intent.includes(name), outside)
     if intent.changed:
-        differing = changed_systems(
-            verdict, cluster.name, state, 0 if _is_sandbox(identity) else cluster.spec.wait_seconds
-        )
+        differing = changed_systems(built, state, _wait_seconds(cluster, identity))
         # A held system is still reported, and still fails the command.
-        intent = replace(intent, only=frozenset(filter(intent.includes, differing | verdict.held)), changed=False)
-    strays = _strays(verdict, cluster.name, state, kube, intent, skip_forbidden=is_preview)
+        wanted = differing | verdict.held | held_systems(outside)
+        intent = replace(intent, only=frozenset(filter(intent.includes, wanted)), changed=False)
+    parts = (part for name in filter(intent.includes, built) for part in built[name].items())
+    declared = chain(shared_objects(verdict, cluster.name), ((key, one) for key, own in parts for one in own))
+    strays = _strays(declared, state, kube, skip_forbidden=is_preview)
     if intent.adopt:
         for stray in strays:
             if stray.part.system:
@@ -143,6 +140,11 @@ def decide(sources: Sources, stack: Stack, intent: Intent, *, is_preview: bool) 
 
 def _is_sandbox(identity: str) -> bool:
     return os.environ.get(SANDBOX_VARIABLE) == identity
+
+
+def _wait_seconds(cluster: Cluster, identity: str) -> int:
+    """No pod runs in a sandbox, so nothing there would become ready."""
+    return 0 if _is_sandbox(identity) else cluster.spec.wait_seconds
 
 
 def confirm_cluster(cluster: Cluster, state: State, kube: Kube) -> str:
@@ -167,14 +169,10 @@ def _refuse_blocked_releases(cluster: Cluster, state: State, kube: Kube) -> None
 
 
 def _strays(
-    verdict: Verdict, cluster: str, state: State, kube: Kube, intent: Intent, *, skip_forbidden: bool
+    declared: Iterable[tuple[PartId, Object]], state: State, kube: Kube, *, skip_forbidden: bool
 ) -> list[Stray]:
     """Creating these would fail or, with an older provider, overwrite them, and no preview would show it."""
-    new = {
-        key_of(built.body): (part, built)
-        for part, built in chain(shared_objects(verdict, cluster), system_objects(verdict, cluster, intent.includes))
-        if key_of(built.body) not in state.objects
-    }
+    new = {key_of(built.body): (part, built) for part, built in declared if key_of(built.body) not in state.objects}
     live = kube.existing(built.body for (_, namespace, _), (_, built) in new.items() if not namespace)
     namespaces = {name for kind, _, name in (*state.objects, *live) if kind == "Namespace"}
     # A system's objects also stand in namespaces that no stack creates, such as Velero's.
@@ -204,7 +202,7 @@ def _stray_problems(strays: list[Stray], verdict: Verdict, cluster: Cluster) -> 
         if any(stray.live["metadata"].get("deletionTimestamp") for stray in own):
             advice = "they are being deleted, so run this again once they are gone"
         message = f"the cluster {cluster.name} already has {listed}, which this stack did not create; {advice}"
-        yield _problem(verdict.sources, system, message) if system else cluster.where.problem(message)
+        yield system_problem(verdict.sources, system, message) if system else cluster.where.problem(message)
 
 
 def _moved_here(verdict: Verdict, stack: Stack, deployed: Deployed, intent: Intent) -> Iterator[Problem]:
@@ -247,10 +245,4 @@ def _missing_evidence(verdict: Verdict, kube: Kube, intent: Intent) -> Iterator[
         except ProgramFailed:
             fault = f"{evidence.resource} cannot be read; apply what `moorage rbac` prints, or check the cluster"
         if fault:
-            yield _problem(verdict.sources, system, f"the {finding.part} cannot change yet: {fault}")
-
-
-def _problem(sources: Sources, system: str, message: str) -> Problem:
-    registry = sources.registry
-    where = next((where for where in registry.listed if where.system == system), registry.where.for_system(system))
-    return where.problem(message)
+            yield system_problem(verdict.sources, system, f"the {finding.part} cannot change yet: {fault}")

@@ -304,7 +304,7 @@ def test_a_token_reaches_only_its_own_namespace():
     assert token["expires"].startswith(SOON) and fetch["data"][0]["remoteRef"]["key"] == token["secretName"]
     assert fleets.body(verdict, "ClusterSecretStore", store, "")["spec"]["conditions"] == [{"namespaces": ["shop-dev"]}]
     assert fleets.body(verdict, "Role", store, HOME)["rules"][0]["resourceNames"] == [token["secretName"]]
-    assert needed_entries(verdict, None, "dev", ()) == []
+    assert needed_entries(verdict, None, "dev", (), []) == []
 
 
 def test_an_expired_token_warns_and_changes_nothing():

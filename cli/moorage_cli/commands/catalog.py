@@ -1,12 +1,13 @@
 """`moorage catalog`, and the same catalogue in other forms: `model`, `graph`, `site` and `explain`."""
 
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from moorage.core.problems import MoorageError, counted, errors, printable
+from moorage.core.problems import MoorageError, counted, printable
 from moorage_cli.output import (
     ComponentArgument,
     EnvironmentOption,
@@ -127,10 +128,13 @@ def _verdict() -> "Verdict":
 def _model(verdict: "Verdict") -> "Model":
     from moorage.report.catalogue.model import fleet_model
 
-    if refused := errors(verdict.problems):
-        held = ", ".join(sorted(verdict.held))
-        say(f"Held, with {counted(len(refused), 'error')}: {held}. Run `moorage check` for more.")
-    return fleet_model(verdict)
+    fleet = fleet_model(verdict)
+    # Counted in the model, which also holds a system that Moorage fails to describe.
+    problems = chain(fleet["problems"], *(system["problems"] for system in fleet["systems"]))
+    if refused := sum(problem["severity"] == "error" for problem in problems):
+        held = sorted({*verdict.held, *(system["name"] for system in fleet["systems"] if system["held"])})
+        say(f"Held, with {counted(refused, 'error')}: {', '.join(held)}. Run `moorage check` for more.")
+    return fleet
 
 
 def _deliver(text: str, out: Path | None, mark: str) -> None:

@@ -5,8 +5,18 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from moorage.core.problems import counted, printable
-from moorage_cli.output import PROBLEM, Format, FormatOption, StackArgument, SystemsOption, load, print_json, say
+from moorage.core.problems import Problem, counted, in_order, printable
+from moorage_cli.output import (
+    PROBLEM,
+    Format,
+    FormatOption,
+    StackArgument,
+    SystemsOption,
+    load,
+    print_json,
+    say,
+    say_problems,
+)
 
 if TYPE_CHECKING:
     from moorage_ops.drift import Drift
@@ -14,27 +24,30 @@ if TYPE_CHECKING:
 
 def drift(stack: StackArgument, systems: SystemsOption = None, output: FormatOption = Format.text) -> None:
     """Name each object and field that was changed by hand since it was applied."""
-    found = read_drift(stack, systems)
+    found, is_complete = read_drift(stack, systems)
     if output is Format.json:
         print_json([_drift_data(one) for one in found])
     else:
         print_drift(found)
     if found:
         say(f"{counted(len(found), 'object')} drifted; `moorage up {stack} --repair` restores them.")
+    if found or not is_complete:
         raise typer.Exit(PROBLEM)
     say("No drift.")
 
 
-def read_drift(stack: str, systems: list[str] | None) -> list["Drift"]:
+def read_drift(stack: str, systems: list[str] | None) -> tuple[list["Drift"], bool]:
+    """Also returns False if a bug in Moorage kept some object from being compared."""
     from moorage_ops.drift import find_drift
     from moorage_stacks.stack import Stack
 
-    sources = load()
+    sources, faults = load(), list[Problem]()
     sources.refuse_unknown_systems(systems or ())
-    found, unread = find_drift(Stack(Path.cwd(), stack), sources.cluster(stack), systems or ())
+    found, unread = find_drift(Stack(Path.cwd(), stack), sources, systems or (), faults)
+    say_problems(in_order(faults))
     if unread:
         say(f"Not checked, as this identity may not read them: {', '.join(unread)}.")
-    return found
+    return found, not faults
 
 
 def print_drift(found: list["Drift"]) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from moorage.core.problems import MoorageError
+from moorage.core.problems import MoorageError, fault_message
 from moorage_cli.output import PROBLEM, PartArgument, load, say, say_problems
 
 if TYPE_CHECKING:
@@ -119,8 +119,9 @@ def expire() -> None:
             editor.remove_environments(sources.entries[system], environments)
             _write(editor.edits)
             say(f"Expired {', '.join(environments)} of {system}.")
-        except MoorageError as error:
-            say(f"{system} is left as it is:\n{error}")
+        except Exception as error:
+            why = error if isinstance(error, MoorageError | OSError) else fault_message(error)
+            say(f"{system} is left as it is:\n{why}")
             failed = True
     if not due:
         say("No environment is due.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from moorage.core.problems import InvalidFiles, printable
+from moorage.core.problems import InvalidFiles, Problem, printable
 from moorage_cli.output import (
     PROBLEM,
     EnvironmentOption,
@@ -21,6 +21,7 @@ from moorage_cli.output import (
 
 if TYPE_CHECKING:
     from moorage.edit.promote import Promotion
+    from moorage.guard.verdict import Verdict
 
 WaitOption = Annotated[int, typer.Option(metavar="SECONDS", min=0, help="How long a failing check is tried again.")]
 
@@ -50,35 +51,40 @@ def promote(
 
 
 def _promote_verified(stack: str, wait: int) -> None:
-    """A system that is not verified is no error: it waits, and the others go on."""
-    from moorage.edit.promote import waiting_promotions, was_overruled
-    from moorage_ops.verify import verify
+    """A system that cannot be promoted is no error: the workflow must still commit the other systems' pins."""
+    from moorage.report.faults import catching_faults
 
-    verdict = judged()
+    verdict, faults = judged(), list[Problem]()
     verdict.sources.cluster(stack)
     for name, system in verdict.plan.items():
         for environment in system.on(stack):
-            waiting = sorted(
-                waiting_promotions(verdict.sources, verdict.sources.entries[name], environment.name), key=str
-            )
-            if verdict.sources.entries[name].spec.autonomy.paused:
-                for step in waiting:
-                    say(f"Not promoting {step}: {name} has `autonomy: {{paused: true}}`; a person may still promote.")
-                continue
-            undone = [step for step in waiting if was_overruled(Path.cwd(), step)]
-            for step in undone:
-                say(f"Not promoting {step}: someone has pinned another version there since.")
-            if steps := [step for step in waiting if step not in undone]:
-                verification = verify(verdict, name, environment.name, wait)
-                reasons = "".join(
-                    f"; {check.subject}: {check.detail}" for check in verification.checks if check.result != "passed"
-                )
-                say(printable(f"{name}/{environment.name}: {verification.outcome}{reasons}"))
-                if verification.outcome == "VERIFIED":
-                    try:
-                        _make(steps)
-                    except InvalidFiles as refused:
-                        say(f"Not promoting {name}:\n{refused}")
+            with catching_faults(verdict.sources, name, faults):
+                _promote_from(verdict, name, environment.name, wait)
+    say_problems(faults)
+
+
+def _promote_from(verdict: "Verdict", name: str, environment: str, wait: int) -> None:
+    from moorage.edit.promote import waiting_promotions, was_overruled
+    from moorage_ops.verify import verify
+
+    entry, steps = verdict.sources.entries[name], []
+    for step in sorted(waiting_promotions(verdict.sources, entry, environment), key=str):
+        if entry.spec.autonomy.paused:
+            say(f"Not promoting {step}: {name} has `autonomy: {{paused: true}}`; a person may still promote.")
+        elif was_overruled(Path.cwd(), step):
+            say(f"Not promoting {step}: someone has pinned another version there since.")
+        else:
+            steps.append(step)
+    if not steps:
+        return
+    verification = verify(verdict, name, environment, wait)
+    reasons = "".join(f"; {one.subject}: {one.detail}" for one in verification.checks if one.result != "passed")
+    say(printable(f"{name}/{environment}: {verification.outcome}{reasons}"))
+    if verification.outcome == "VERIFIED":
+        try:
+            _make(steps)
+        except InvalidFiles as refused:
+            say(f"Not promoting {name}:\n{refused}")
 
 
 def _make(steps: list["Promotion"]) -> None:

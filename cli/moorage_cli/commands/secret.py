@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from moorage.core.problems import MoorageError, counted, errors, remedy, shown
+from moorage.core.problems import MoorageError, counted, errors, in_order, remedy, shown
 from moorage_cli.output import (
     PROBLEM,
     EnvironmentOption,
@@ -82,6 +82,7 @@ def secret_store(
     """Print the roles and policies that the cluster's secret backend needs."""
     from moorage.features.stores.part import StoreArgs
     from moorage.guard.verdict import judge
+    from moorage.report.faults import catching_faults
     from moorage_ops import store_access
     from moorage_ops.store_entries import needed_entries, once_moved
 
@@ -93,25 +94,28 @@ def secret_store(
     sources.refuse_unknown_systems(systems or ())
     verdict = judge(once_moved(sources, stack)).unless_fatal()
     present = judge(sources) if cluster.spec.secret_store else None
-    needed = needed_entries(verdict, present, stack, systems or ())
-    plans = (plan for name, plan in verdict.plan.items() if not systems or name in systems)
-    stores = [part.args for plan in plans for part in plan.parts_on(stack) if isinstance(part.args, StoreArgs)]
-
+    refused = [problem for problem in errors(verdict.problems) if not systems or problem.system in systems]
+    needed = needed_entries(verdict, present, stack, systems or (), refused)
+    identities = []
+    for name, plan in verdict.plan.items():
+        for part in plan.parts_on(stack) if not systems or name in systems else ():
+            if isinstance(part.args, StoreArgs):
+                with catching_faults(sources, name, refused):
+                    identities.append(store_access.access_of(part.args))
     if output is Format.json:
-        identities = [store_access.access_of(store) for store in stores]
         print_json({"backend": backend.type, "identities": identities, "entries": [one._asdict() for one in needed]})
-    elif not stores:
+    elif not identities:
         say(f"Nothing reads the secret backend of {stack}.")
     elif entries:
         print_table([(one.entry, ", ".join(one.keys), f"from {one.source}" if one.source else "") for one in needed])
     else:
-        sys.stdout.write(store_access.as_text(backend, stores))
+        sys.stdout.write(store_access.as_text(backend, identities))
         sys.stdout.flush()
         say(_NEXT[backend.type])
     if present:
         say(f"This is for when secretStore is gone from {cluster.file}.")
     # The others' roles are printed all the same: one team's mistake must not keep them waiting.
-    if refused := [problem for problem in errors(verdict.problems) if not systems or problem.system in systems]:
-        say_problems(refused)
+    if refused:
+        say_problems(in_order(refused))
         say(f"Left out for these errors: {counted(len({problem.system for problem in refused}), 'system')}.")
         raise typer.Exit(PROBLEM)

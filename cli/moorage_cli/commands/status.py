@@ -29,8 +29,8 @@ def status(stack: StackArgument, systems: SystemsOption = None, output: FormatOp
 
     verdict = judged()
     verdict.sources.refuse_unknown_systems(systems or ())
-    found = statuses(verdict, stack, systems or ())
     refusals = [problem for problem in errors(verdict.problems) if not systems or problem.system in systems]
+    found = statuses(verdict, stack, systems or (), refusals)
     if output is Format.json:
         print_json([asdict(one) for one in found])
     else:

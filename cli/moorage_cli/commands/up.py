@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from moorage.core.problems import MoorageError, counted, printable
+from moorage.core.problems import MoorageError, counted, fault_message, printable
 from moorage_cli.commands.drift import print_drift, read_drift
 from moorage_cli.output import (
     PROBLEM,
@@ -110,23 +110,24 @@ def live_review(stack: str, data: str | None, systems: list[str] | None = None, 
 
 
 def _repair(deployer: "Deployer", systems: list[str] | None, *, yes: bool) -> bool:
-    """False if the server would not take some object back."""
+    """False if some object could not be compared or restored."""
     from moorage_ops import drift
     from moorage_stacks.kube import Kube
 
-    found = read_drift(deployer.stack.name, systems)
+    found, restored = read_drift(deployer.stack.name, systems)
     if not found:
-        return True
+        return restored
     print_drift(found)
     confirm("Restore these as they were last applied?", yes=yes)
-    kube, restored = Kube(deployer.sources.cluster(deployer.stack.name).spec.context), True
+    kube = Kube(deployer.sources.cluster(deployer.stack.name).spec.context)
     for one in found:
         try:
             if one.live is not None:
                 drift.restore(kube, one)
                 say(f"  restored {one.subject}")
-        except MoorageError as error:
-            say(printable(f"FAILED: {one.subject}: {drift.without_values(one, str(error))}"))
+        except Exception as error:
+            why = drift.without_values(one, str(error)) if isinstance(error, MoorageError) else fault_message(error)
+            say(printable(f"FAILED: {one.subject}: {why}"))
             restored = False
     drift.forget(deployer.stack, [one for one in found if one.live is None])
     return restored
@@ -215,7 +216,7 @@ def _failing_parts(previewed: "Preview", applied: "Applied") -> list["PartStatus
 
     decision, systems = previewed.decision, {part.system for part in applied.failed_parts} - {""}
     try:
-        found = statuses(decision.verdict, decision.cluster.name, systems) if systems else []
+        found = statuses(decision.verdict, decision.cluster.name, systems, []) if systems else []
     except MoorageError:
         return []
     return [

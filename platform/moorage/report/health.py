@@ -42,15 +42,15 @@ class PartStatus:
 
 def part_status(
     part: Part,
+    objects: Sequence[Object],
     live: Mapping[tuple[str, str], Json | None],
     neighbours: Sequence[Json],
-    log_of: Callable[[PodFault], tuple[str, ...]] = lambda fault: (),
+    log_of: Callable[[PodFault], tuple[str, ...]],
 ) -> PartStatus:
     """`live` has, by kind and name, the objects whose kind could be read: None for one that is not there.
 
     `neighbours` are the namespace's pods, and what else operators make there.
     """
-    objects = part.objects()
     # Few may read Secrets, so one counts only where it is all that the part is, or could be read.
     objects = [
         built for built in objects if built.kind != "Secret" or len(objects) == 1 or (built.kind, built.name) in live

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from moorage.core import names
 from moorage.core.models import Json
 from moorage.core.objects import present
+from moorage.core.problems import fault_message
 from moorage.report.catalogue import shape
 from moorage.report.catalogue.shape import Ref
 
@@ -27,7 +28,12 @@ def entities(model: shape.Model, *, groups: bool = True) -> Iterator[Json]:
     known = {one["id"] for system in model["systems"] for one in shape.members(system)}
     upper = {cluster["name"] for cluster in model["clusters"] if cluster["tier"] == "upper"}
     for system in model["systems"]:
-        yield from _of_system(system, f"group:default/{owners[system['owner'] or _NO_OWNER]}", known, upper)
+        group = f"group:default/{owners[system['owner'] or _NO_OWNER]}"
+        try:
+            yield from list(_of_system(system, group, known, upper))
+        except Exception as error:
+            about = {"name": system["name"], "description": f"Held: {fault_message(error)}", "tags": ["held"]}
+            yield _entity("System", about, {"owner": group})
 
 
 def _of_system(system: shape.System, owner: str, known: set[str], upper: set[str]) -> Iterator[Json]:

@@ -6,7 +6,7 @@ from typing import TypedDict
 from moorage.core.binding import Variable
 from moorage.core.models import Json
 from moorage.core.objects import WORKLOAD_KINDS
-from moorage.core.problems import InvalidFiles, MoorageError, errors, remedy, shown
+from moorage.core.problems import InvalidFiles, MoorageError, Problem, errors, remedy, shown
 from moorage.guard.verdict import Verdict
 from moorage.link.plan import EnvironmentPlan
 from moorage.registry.entry import Entry
@@ -14,7 +14,8 @@ from moorage.report.catalogue.members import provider_of, subject_of
 from moorage.report.catalogue.model import judged_entries
 from moorage.report.catalogue.reach import Admission, admissions
 from moorage.report.catalogue.shape import Address, Ref
-from moorage.report.render import HIDDEN, cluster_objects
+from moorage.report.faults import catching_faults
+from moorage.report.render import HIDDEN
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.raw.shapes import template_path, value_at
 from moorage.workload.variables import container_env, injected, looks_secret, named_in
@@ -46,23 +47,31 @@ class Explanation(TypedDict):
 
 def explain(verdict: Verdict, target: str, stage: str) -> Explanation:
     entry, environment, name = _find(verdict, target, stage)
+    faults: list[Problem] = []
+    with catching_faults(verdict.sources, entry.name, faults):
+        return _explain(verdict, entry, environment, name)
+    raise InvalidFiles(faults)
+
+
+def _explain(verdict: Verdict, entry: Entry, environment: EnvironmentPlan, name: str) -> Explanation:
     ref = Ref("component", entry.name, name)
     own = [part for part in environment.declared[1:] if subject_of(entry, part) == ref]
     waiting = [part for part in own if part in environment.not_deployed]
     args = next(part.args for part in own if isinstance(part.args, WorkloadArgs))
     bodies = [built.body for part in own for built in part.objects()]
     templates = {f"{body['kind']}/{body['metadata']['name']}": found for body in bodies if (found := _template(body))}
-    rendered = [built for _, built in cluster_objects(verdict, environment.cluster) if built.kind == "NetworkPolicy"]
-    rendered += [built for part in waiting for built in part.objects() if built.kind == "NetworkPolicy"]
-    policies = [built.body for built in rendered if built.body["metadata"].get("namespace") == args.namespace]
+    rendered = (built for part in (*environment.deployed, *waiting) for built in part.objects())
+    policies = [built.body for built in rendered if built.kind == "NetworkPolicy"]
     pods = {key: template.get("metadata", {}).get("labels", {}) for key, template in templates.items()}
-    notes = [f"It has no pin in {stage}, so it is not deployed. This is what it would get."] if waiting else []
+    notes = (
+        [f"It has no pin in {environment.name}, so it is not deployed. This is what it would get."] if waiting else []
+    )
     notes += [
         f"{system} is held, so what it gives is not listed." for system in sorted(entry.depends_on & verdict.held)
     ]
     return Explanation(
         component=str(ref),
-        environment=stage,
+        environment=environment.name,
         cluster=environment.cluster,
         namespace=args.namespace,
         deployed=not waiting,
