@@ -2,6 +2,10 @@
 
 import pytest
 
+from moorage.report.attention import store_keys
+from moorage.report.compare import compare
+from moorage.report.words import in_words
+from support import backups
 from support.fleets import SOON, body, cluster, objects, refusals, service, system, variables, warnings
 from support.kubernetes import Network
 from support.shared import OPERATORS, accepted, judged, told, using
@@ -146,3 +150,15 @@ def test_diff_tells_it_in_the_teams_words():
     assert "every object that it already holds becomes public" in exposing
     assert exposing.count("files-shop-dev.dev.example.com/shop-files") == 1
     assert "becomes public" not in told([shop(expose=True)], [shop()])
+
+
+def test_a_new_public_bucket_is_called_public():
+    changes = compare(None, accepted(shop(expose=True)))
+    assert in_words([one for one in changes if one.part.type == "bucket"]) == "new (storage 10Gi, public)"
+
+
+def test_a_store_entry_that_two_objects_read_is_listed_once():
+    entry = backups.shop(stage=backups.TO_BUCKET, vault=backups.OFFSITE, api=service(uses=["db", "vault"]))
+    changes = compare(None, accepted(entry, clusters=backups.CLUSTERS))
+    assert sum(one.kind == "ExternalSecret" for one in changes) == 2
+    assert [line.partition(":")[0] for line in store_keys(changes)] == ["shop-dev-vault in the store vault on dev"]

@@ -76,18 +76,17 @@ def new_access(changes: list[Change], verdict: Verdict) -> Iterator[str]:
 
 
 def store_keys(changes: list[Change]) -> Iterator[str]:
+    wanted: dict[str, set[str]] = {}
     for change in changes:
         if change.kind == "ExternalSecret" and change.new:
-            wanted: dict[str, list[str]] = {}
             was, store = (dig(body, "spec", "secretStoreRef", "name") for body in (change.old, change.new))
             if is_token_store(store):
                 continue
             # Another store may not have an entry, though its path is the same.
             known = _store_references(change.old) if was == store else set()
             for path, key in sorted(_store_references(change.new) - known):
-                wanted.setdefault(path, []).append(key)
-            for path, keys in wanted.items():
-                yield f"{path} in the store {store} on {change.cluster}: {', '.join(keys)}"
+                wanted.setdefault(f"{path} in the store {store} on {change.cluster}", set()).add(key)
+    yield from (f"{entry}: {', '.join(sorted(keys))}" for entry, keys in wanted.items())
 
 
 def skipped_environments(changes: list[Change], new: Sources, old: Sources | None) -> Iterator[str]:

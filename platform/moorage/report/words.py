@@ -93,7 +93,9 @@ def in_words(changes: list[Change]) -> str:
     is_whole = not changes[0].part.system or changes[0].part.type in (HOST.name, PUBLIC_READS.name)
     if operations == {"create"} and (new or is_whole):
         facts = [
-            f"{name} {value}" for name, value in _facts(new).items() if value and not isinstance(value, dict | list)
+            name if value is True else f"{name} {value}"
+            for name, value in _facts(new).items()
+            if value and not isinstance(value, dict | list)
         ]
         details = ["external"] if record_of(new).get("external") else [*facts, *migrates]
         return "new" + (f" ({', '.join(details)})" if details else "")
