@@ -1,4 +1,4 @@
-"""What the commands share. Results go to stdout, and everything else to stderr."""
+"""How commands load the fleet, print and ask. Results go to stdout, and everything else to stderr."""
 
 import contextlib
 import json
@@ -6,9 +6,8 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Literal
 
 import typer
 
@@ -23,40 +22,7 @@ PROBLEM = 1
 _HEARTBEAT_SECONDS = 30
 
 
-class Format(StrEnum):
-    text = "text"
-    json = "json"
-
-
-class ReviewFormat(StrEnum):
-    text = "text"
-    markdown = "markdown"
-    json = "json"
-
-
-StackArgument = Annotated[str, typer.Argument(metavar="STACK", help="The cluster's stack, such as dev.")]
-SystemsOption = Annotated[list[str] | None, typer.Option("--system", metavar="S", help="Only this system. Repeatable.")]
-FormatOption = Annotated[Format, typer.Option("--format")]
-ReviewFormatOption = Annotated[ReviewFormat, typer.Option("--format")]
-DetailsOption = Annotated[bool, typer.Option("--details", help="List each object, and each field that changes.")]
-YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Deleting data still needs policy.yaml.")]
-
-
-EnvironmentOption = Annotated[str, typer.Option("--env", metavar="E", help="The environment.")]
-DataOption = Annotated[
-    str | None, typer.Option(metavar="REF", help="Take entries, pins and policy from this git revision.")
-]
-
-
-def _two_names(target: str) -> str:
-    if target.count("/") != 1:
-        raise typer.BadParameter("write the system's name, a '/', and the part's")
-    return target
-
-
-TargetArgument = Annotated[str, typer.Argument(metavar="SYSTEM[/RESOURCE]")]
-PartArgument = Annotated[str, typer.Argument(metavar="SYSTEM/NAME", callback=_two_names)]
-ComponentArgument = Annotated[str, typer.Argument(metavar="SYSTEM/COMPONENT", callback=_two_names)]
+ReviewFormat = Literal["text", "markdown", "json"]
 
 
 def say(message: str) -> None:
@@ -83,9 +49,9 @@ def print_review(review: "Review", output: ReviewFormat, *, details: bool) -> No
     from moorage.report.markdown import COMMENT_LIMIT, as_markdown
     from moorage.report.text import as_data, as_text
 
-    if output is ReviewFormat.json:
+    if output == "json":
         print_json(as_data(review))
-    elif output is ReviewFormat.markdown:
+    elif output == "markdown":
         print(as_markdown(review, limit=COMMENT_LIMIT), end="")
     else:
         print(as_text(review, details=details), end="", flush=True)
@@ -102,6 +68,13 @@ def judged() -> "Verdict":
     from moorage.guard.verdict import judge
 
     return judge(load()).unless_fatal()
+
+
+def judged_with_history() -> "Verdict":
+    """Where two entries want one name, the last commit says which had it first."""
+    from moorage.guard.history import judge_with_incumbents
+
+    return judge_with_incumbents(Path.cwd(), load()).unless_fatal()
 
 
 def confirm(question: str, *, yes: bool) -> None:

@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass
 
 from moorage.config.secret_backend import backend_namespace
-from moorage.core.problems import InvalidFiles, MoorageError, errors, remedy, shown
+from moorage.core.problems import MoorageError, remedy, shown
+from moorage.edit.resources import find_plan
 from moorage.features.grafana.accounts import is_token_store
 from moorage.guard.verdict import Verdict
 from moorage.kinds.remote import referenced_key
@@ -32,9 +33,7 @@ class StoreEntry:
 
 def store_entries(verdict: Verdict, system: str, name: str, environment: str) -> list[StoreEntry]:
     """Of a remote secret or an external resource. An external broker has one for each component."""
-    if system not in verdict.plan:
-        raise InvalidFiles(problem for problem in errors(verdict.problems) if problem.system == system)
-    plan = next(plan for plan in verdict.plan[system].environments if plan.name == environment)
+    plan = find_plan(verdict, system, environment)
     remote = {part.id.name: part for part in plan.parts if part.type.store_paths(part.args)}
     if name not in remote:
         advice = remedy(name, remote, "declare it with `remote:`")

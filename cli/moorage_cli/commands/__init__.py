@@ -5,7 +5,7 @@ COMMANDS = """
     init:init cluster:group entry:new entry:expire entry:add entry:remove import_:group
     check:check render:render schema:schema rbac:rbac
     catalog:model catalog:catalog catalog:graph catalog:site catalog:explain secret:secret_store
-    diff:diff diff:comment pin:pin promote:promote promote:verify
-    up:preview up:up status:status drift:drift secret:group adopt:adopt adopt:recover doctor:doctor
+    diff:diff diff:comment pin:pin promote:promote verify:verify
+    preview:preview up:up status:status drift:drift secret:group adopt:adopt adopt:recover doctor:doctor
     backup:backup restore:restore upgrade:upgrade sandbox:group
 """

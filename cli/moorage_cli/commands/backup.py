@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from moorage.core.problems import MoorageError, printable
-from moorage_cli.output import PROBLEM, EnvironmentOption, TargetArgument, judged, print_table, progress, say
+from moorage_cli.options import EnvironmentOption, TargetArgument
+from moorage_cli.output import PROBLEM, judged, print_table, progress, say
 
 if TYPE_CHECKING:
     from moorage_ops.backups import Request

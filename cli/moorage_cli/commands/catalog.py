@@ -8,16 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from moorage.core.problems import MoorageError, counted, printable
-from moorage_cli.output import (
-    ComponentArgument,
-    EnvironmentOption,
-    Format,
-    FormatOption,
-    load,
-    print_json,
-    print_table,
-    say,
-)
+from moorage_cli.options import ComponentArgument, EnvironmentOption, FormatOption
+from moorage_cli.output import judged_with_history, print_json, print_table, say
 
 if TYPE_CHECKING:
     from moorage.guard.verdict import Verdict
@@ -29,7 +21,7 @@ OutOption = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, 
 
 def model() -> None:
     """Print the resolved fleet as JSON, for other programs."""
-    print_json(_model(_verdict()))
+    print_json(_model(judged_with_history()))
 
 
 def catalog(
@@ -41,7 +33,7 @@ def catalog(
     from moorage.report.dumping import as_yaml
 
     mark = "# Written by `moorage catalog`.\n"
-    _deliver(mark + as_yaml(entities(_model(_verdict()), groups=groups)), out, mark)
+    _deliver(mark + as_yaml(entities(_model(judged_with_history()), groups=groups)), out, mark)
 
 
 def graph(system: Annotated[str | None, typer.Argument(metavar="[SYSTEM]")] = None) -> None:
@@ -49,7 +41,7 @@ def graph(system: Annotated[str | None, typer.Argument(metavar="[SYSTEM]")] = No
     from moorage.registry.load import UNNAMED
     from moorage.report.catalogue import mermaid
 
-    verdict = _verdict()
+    verdict = judged_with_history()
     if system == UNNAMED:
         raise MoorageError("an entry with no name cannot be drawn; run `moorage check`")
     verdict.sources.refuse_unknown_systems([system] if system else [])
@@ -65,15 +57,15 @@ def site(out: OutOption = None) -> None:
 
     if out is None and sys.stdout.isatty():
         raise typer.BadParameter("give --out FILE, such as fleet.html, or redirect the output")
-    _deliver(page(_model(_verdict())), out, "<!doctype html>\n<!-- Written by `moorage site`. -->\n")
+    _deliver(page(_model(judged_with_history())), out, "<!doctype html>\n<!-- Written by `moorage site`. -->\n")
 
 
-def explain(target: ComponentArgument, environment: EnvironmentOption, output: FormatOption = Format.text) -> None:
+def explain(target: ComponentArgument, environment: EnvironmentOption, output: FormatOption = "text") -> None:
     """List a component's variables with their sources, and who may reach it."""
     from moorage.report.catalogue import explain as explaining
 
-    explanation = explaining.explain(_verdict(), target, environment)
-    if output is Format.json:
+    explanation = explaining.explain(judged_with_history(), target, environment)
+    if output == "json":
         print_json(explanation)
         return
     print(f"{target} in {environment}: namespace {explanation['namespace']} on the cluster {explanation['cluster']}")
@@ -117,12 +109,6 @@ def _print_reach(explanation: "Explanation") -> None:
     if explanation["addresses"]:
         print("\nExposed at")
         print_table([("", address["host"] + address["path"]) for address in explanation["addresses"]])
-
-
-def _verdict() -> "Verdict":
-    from moorage.guard.history import judge_with_incumbents
-
-    return judge_with_incumbents(Path.cwd(), load()).unless_fatal()
 
 
 def _model(verdict: "Verdict") -> "Model":

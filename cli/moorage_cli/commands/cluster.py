@@ -1,8 +1,7 @@
 """`moorage cluster add`."""
 
-from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,16 +10,11 @@ from moorage_cli.output import progress, say_problems
 group = typer.Typer(name="cluster", help="The fleet's clusters.", no_args_is_help=True)
 
 
-class Tier(Enum):
-    dev = "dev"
-    upper = "upper"
-
-
 @group.command()
 def add(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The cluster's and its stack's name.")],
     context: Annotated[str | None, typer.Option(metavar="C", help="Its kubeconfig context.")] = None,
-    tier: Annotated[Tier | None, typer.Option()] = None,
+    tier: Annotated[Literal["dev", "upper"] | None, typer.Option()] = None,
     environments: Annotated[
         list[str] | None, typer.Option("--env", metavar="E", help="An environment to place here. Repeatable.")
     ] = None,
@@ -37,7 +31,7 @@ def add(
 
     if not (Path.cwd() / stack_file(name)).exists() and not (context and tier):
         raise typer.BadParameter("a new cluster needs --context and --tier")
-    given = {"tier": tier and tier.value, "context": context, "environments": environments}
+    given = {"tier": tier, "context": context, "environments": environments}
     with progress(f"Creating the stack {name}"):
         warnings, created = add_cluster(
             Path.cwd(), name, {key: value for key, value in given.items() if value}, backend, secrets_provider

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from moorage.core.problems import MoorageError
-from moorage_cli.commands.up import live_review
-from moorage_cli.output import PROBLEM, DataOption, ReviewFormat, ReviewFormatOption, load, print_review, say
+from moorage_cli.commands.preview import live_review
+from moorage_cli.options import DataOption, ReviewFormatOption
+from moorage_cli.output import PROBLEM, load, print_review, say
 
 if TYPE_CHECKING:
     from moorage.report.review import Review
@@ -22,7 +23,7 @@ _NOT_POSTED = {
 def diff(
     base: BaseOption = "HEAD",
     details: Annotated[bool, typer.Option(help="List each object, and each field that changes.")] = True,
-    output: ReviewFormatOption = ReviewFormat.text,
+    output: ReviewFormatOption = "text",
 ) -> None:
     """Preview the change since a git revision, on every cluster. It needs no credentials."""
     review = _offline(base)

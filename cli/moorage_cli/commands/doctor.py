@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from moorage_cli.output import PROBLEM, Format, FormatOption, load, print_json, print_table, progress
+from moorage_cli.options import FormatOption
+from moorage_cli.output import PROBLEM, load, print_json, print_table, progress
 
 
 def doctor(
     stack: Annotated[str | None, typer.Argument(metavar="[STACK]", help="Default: every cluster.")] = None,
     install: Annotated[bool, typer.Option("--install", help="Install the programs that are missing.")] = False,
-    output: FormatOption = Format.text,
+    output: FormatOption = "text",
 ) -> None:
     """Say what is missing on this machine or on a cluster, and how to fix it."""
     from moorage_ops import doctor as checks
@@ -20,7 +21,7 @@ def doctor(
     if install:
         ensure((*ENGINE_TOOLS, *checks.chart_tools(load())), progress)
     findings = list(checks.examine(Path.cwd(), load(), stack))
-    if output is Format.json:
+    if output == "json":
         print_json([finding._asdict() for finding in findings])
     else:
         print_table(findings)

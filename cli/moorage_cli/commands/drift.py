@@ -6,26 +6,17 @@ from typing import TYPE_CHECKING
 import typer
 
 from moorage.core.problems import Problem, counted, in_order, printable
-from moorage_cli.output import (
-    PROBLEM,
-    Format,
-    FormatOption,
-    StackArgument,
-    SystemsOption,
-    load,
-    print_json,
-    say,
-    say_problems,
-)
+from moorage_cli.options import FormatOption, StackArgument, SystemsOption
+from moorage_cli.output import PROBLEM, load, print_json, say, say_problems
 
 if TYPE_CHECKING:
     from moorage_ops.drift import Drift
 
 
-def drift(stack: StackArgument, systems: SystemsOption = None, output: FormatOption = Format.text) -> None:
+def drift(stack: StackArgument, systems: SystemsOption = None, output: FormatOption = "text") -> None:
     """Name each object and field that was changed by hand since it was applied."""
     found, is_complete = read_drift(stack, systems)
-    if output is Format.json:
+    if output == "json":
         print_json([_drift_data(one) for one in found])
     else:
         print_drift(found)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from moorage.core.problems import MoorageError, fault_message
-from moorage_cli.output import PROBLEM, PartArgument, load, say, say_problems
+from moorage_cli.options import PartArgument
+from moorage_cli.output import PROBLEM, load, say, say_problems
 
 if TYPE_CHECKING:
     from moorage.edit.entries import Editor

@@ -8,7 +8,8 @@ import typer
 
 from moorage.core.problems import InvalidFiles, counted, errors
 from moorage_cli.commands.entry import EnvironmentsOption, OwnerOption
-from moorage_cli.output import PROBLEM, Format, FormatOption, load, print_json, say, say_problems
+from moorage_cli.options import FormatOption
+from moorage_cli.output import PROBLEM, load, print_json, say, say_problems
 
 group = typer.Typer(name="import", help="Draft a system from another tool's files.", no_args_is_help=True)
 
@@ -25,7 +26,7 @@ def compose(
         list[str] | None, typer.Option("--profile", metavar="P", help="Import this profile's services too. Repeatable.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the files, and write nothing.")] = False,
-    output: FormatOption = Format.text,
+    output: FormatOption = "text",
 ) -> None:
     """Draft an entry and its pins from a Docker Compose file, and list what was not carried over."""
     from moorage.edit.compose.draft import Options, draft_from_compose
@@ -44,7 +45,7 @@ def compose(
     is_written = not dry_run and not errors(problems)
     files = draft.files | (refresh_codeowners(root) if is_written else {})
 
-    if output is Format.json:
+    if output == "json":
         listed = {"notes": list(map(asdict, draft.notes)), "problems": list(map(asdict, problems))}
         print_json({"system": draft.system, "written": is_written, "files": files, **listed})
     else:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from moorage_cli.output import ComponentArgument, EnvironmentOption, load, say_problems
+from moorage_cli.options import ComponentArgument, EnvironmentOption
+from moorage_cli.output import load, say_problems
 
 
 def pin(

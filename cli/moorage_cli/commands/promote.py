@@ -1,4 +1,4 @@
-"""`moorage promote`, and `moorage verify`, which is the check that an automatic promotion must pass."""
+"""`moorage promote`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,24 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from moorage.core.problems import InvalidFiles, Problem, printable
-from moorage_cli.output import (
-    PROBLEM,
-    EnvironmentOption,
-    Format,
-    FormatOption,
-    judged,
-    load,
-    print_json,
-    print_table,
-    say,
-    say_problems,
-)
+from moorage_cli.options import WaitOption
+from moorage_cli.output import judged, load, say, say_problems
 
 if TYPE_CHECKING:
     from moorage.edit.promote import Promotion
     from moorage.guard.verdict import Verdict
-
-WaitOption = Annotated[int, typer.Option(metavar="SECONDS", min=0, help="How long a failing check is tried again.")]
 
 
 def promote(
@@ -108,26 +96,3 @@ def _make(steps: list["Promotion"]) -> None:
                 f"warning: {step.pin.tag} has no digest, "
                 f"so {step.target} may not get the image that {step.source} runs; pin with --digest"
             )
-
-
-def verify(
-    system: Annotated[str, typer.Argument(metavar="SYSTEM")],
-    environment: EnvironmentOption,
-    wait: WaitOption = 0,
-    output: FormatOption = Format.text,
-) -> None:
-    """Check that the pinned versions have rolled out, and that the environment's `url` answers."""
-    from moorage.edit.pins import find_entry, find_environment
-    from moorage.guard.verdict import judge
-    from moorage_ops import verify as verifying
-
-    sources = load()
-    find_environment(find_entry(sources, system), environment)
-    verification = verifying.verify(judge(sources).unless_fatal(), system, environment, wait)
-    if output is Format.json:
-        print_json({"outcome": verification.outcome, "checks": [check._asdict() for check in verification.checks]})
-    else:
-        print_table([(check.result, check.subject, check.detail) for check in verification.checks])
-        print(f"{system} in {environment}: {verification.outcome}")
-    if verification.outcome != "VERIFIED":
-        raise typer.Exit(PROBLEM)

@@ -2,7 +2,8 @@
 
 import sys
 
-from moorage_cli.output import StackArgument, load, say
+from moorage_cli.options import StackArgument
+from moorage_cli.output import load, say
 
 
 def rbac(stack: StackArgument) -> None:

@@ -1,34 +1,28 @@
 """`moorage render`."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from moorage.core.problems import InvalidFiles, counted, errors
-from moorage_cli.output import StackArgument, SystemsOption, load, say, say_problems
-
-
-class RenderFormat(StrEnum):
-    yaml = "yaml"
-    json = "json"
+from moorage_cli.options import StackArgument, SystemsOption
+from moorage_cli.output import judged_with_history, say, say_problems
 
 
 def render(
     stack: StackArgument,
     systems: SystemsOption = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a kustomize tree here.")] = None,
-    output: Annotated[RenderFormat, typer.Option("--format")] = RenderFormat.yaml,
+    output: Annotated[Literal["yaml", "json"], typer.Option("--format")] = "yaml",
 ) -> None:
     """Show a cluster's objects. Secrets show their keys, never a value."""
     from moorage.edit.tree import replace_tree
-    from moorage.guard.history import judge_with_incumbents
     from moorage.report import render as rendering
     from moorage.report.dumping import as_yaml
 
-    verdict = judge_with_incumbents(Path.cwd(), load()).unless_fatal()
+    verdict = judged_with_history()
     verdict.sources.cluster(stack)
     verdict.sources.refuse_unknown_systems(systems or ())
     problems = [problem for problem in verdict.problems if not systems or problem.system in systems]
@@ -45,4 +39,4 @@ def render(
         say(f"Wrote {counted(len(tree), 'file')} to {out}.")
     else:
         bodies = (rendering.visible(built) for _, built in objects)
-        sys.stdout.write(rendering.as_json(bodies) if output is RenderFormat.json else as_yaml(bodies))
+        sys.stdout.write(rendering.as_json(bodies) if output == "json" else as_yaml(bodies))

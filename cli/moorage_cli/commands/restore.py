@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from moorage_cli.output import EnvironmentOption, TargetArgument, judged, say, say_problems
+from moorage_cli.options import EnvironmentOption, TargetArgument
+from moorage_cli.output import judged, say, say_problems
 
 
 def restore(

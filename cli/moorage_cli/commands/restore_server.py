@@ -6,7 +6,8 @@ from moorage.core.models import Json
 from moorage.edit.resources import find_plan
 from moorage.edit.servers import find_backed_up_server
 from moorage.workload.part import WORKLOAD
-from moorage_cli.commands import up
+from moorage_cli.commands.up import up
+from moorage_cli.deploying import intent_for, open_deployer
 from moorage_cli.output import confirm, judged, progress
 from moorage_ops.adopt import import_passwords, live_passwords
 from moorage_ops.server_restore.journal import read_journal
@@ -50,9 +51,9 @@ def restore_server(target: str, environment: str, backup: str | None, *, yes: bo
 
 def _take_passwords(server: Server, stack: str, secret: Json, *, yes: bool) -> None:
     systems = [server.part.id.system]
-    deployer = up.open_deployer(stack)
+    deployer = open_deployer(stack)
     with progress(f"That data has other passwords. Putting them into the stack {stack}"):
-        decision = deployer.decide(up.intent_for(systems), is_preview=False)
+        decision = deployer.decide(intent_for(systems), is_preview=False)
         passwords = live_passwords([Stray(server.part.id, declared_secret(server), secret)])
         import_passwords(deployer.stack, decision, passwords)
-    up.up(stack, systems, yes=yes)
+    up(stack, systems, yes=yes)

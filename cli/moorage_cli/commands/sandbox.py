@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from moorage.core.problems import MoorageError
-from moorage_cli.output import StackArgument, load, progress, say
+from moorage_cli.options import StackArgument
+from moorage_cli.output import load, progress, say
 
 group = typer.Typer(
     name="sandbox", help="A throwaway control plane on loopback, with a local backend.", no_args_is_help=True

@@ -6,20 +6,8 @@ from typing import Annotated
 import typer
 
 from moorage.core.problems import MoorageError, counted, errors, in_order, remedy, shown
-from moorage_cli.output import (
-    PROBLEM,
-    EnvironmentOption,
-    Format,
-    FormatOption,
-    PartArgument,
-    StackArgument,
-    SystemsOption,
-    load,
-    print_json,
-    print_table,
-    say,
-    say_problems,
-)
+from moorage_cli.options import EnvironmentOption, FormatOption, PartArgument, StackArgument, SystemsOption
+from moorage_cli.output import PROBLEM, judged, load, print_json, print_table, say, say_problems
 
 group = typer.Typer(name="secret", help="Values in the secret store.", no_args_is_help=True)
 _NEXT = {
@@ -37,13 +25,10 @@ def set_secret(
     path: Annotated[str | None, typer.Option("--path", help="Which entry, for an external broker.")] = None,
 ) -> None:
     """Write one value of a remote secret or external resource, from stdin. For other stores, say what to set."""
-    from moorage.edit.pins import find_entry, find_environment
-    from moorage.guard.verdict import judge
     from moorage_ops import store
 
-    sources, (system, _, name) = load(), target.partition("/")
-    find_environment(find_entry(sources, system), environment)
-    entries = {one.path: one for one in store.store_entries(judge(sources).unless_fatal(), system, name, environment)}
+    system, _, name = target.partition("/")
+    entries = {one.path: one for one in store.store_entries(judged(), system, name, environment)}
     namespace = store.backing_namespace(next(iter(entries.values())))
     if namespace is None:
         for one in entries.values():
@@ -77,7 +62,7 @@ def secret_store(
     entries: Annotated[
         bool, typer.Option("--entries", help="List the entries to fill, in place of the roles.")
     ] = False,
-    output: FormatOption = Format.text,
+    output: FormatOption = "text",
 ) -> None:
     """Print the roles and policies that the cluster's secret backend needs."""
     from moorage.features.stores.part import StoreArgs
@@ -102,7 +87,7 @@ def secret_store(
             if isinstance(part.args, StoreArgs):
                 with catching_faults(sources, name, refused):
                     identities.append(store_access.access_of(part.args))
-    if output is Format.json:
+    if output == "json":
         print_json({"backend": backend.type, "identities": identities, "entries": [one._asdict() for one in needed]})
     elif not identities:
         say(f"Nothing reads the secret backend of {stack}.")

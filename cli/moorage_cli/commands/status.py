@@ -6,24 +6,14 @@ from typing import TYPE_CHECKING
 import typer
 
 from moorage.core.problems import errors, printable
-from moorage_cli.output import (
-    PROBLEM,
-    Format,
-    FormatOption,
-    StackArgument,
-    SystemsOption,
-    judged,
-    print_json,
-    print_table,
-    say,
-    say_problems,
-)
+from moorage_cli.options import FormatOption, StackArgument, SystemsOption
+from moorage_cli.output import PROBLEM, judged, print_json, print_table, say, say_problems
 
 if TYPE_CHECKING:
     from moorage.report.health import PartStatus
 
 
-def status(stack: StackArgument, systems: SystemsOption = None, output: FormatOption = Format.text) -> None:
+def status(stack: StackArgument, systems: SystemsOption = None, output: FormatOption = "text") -> None:
     """Show each part in each environment: its versions, replicas and health."""
     from moorage_ops.status import statuses
 
@@ -31,7 +21,7 @@ def status(stack: StackArgument, systems: SystemsOption = None, output: FormatOp
     verdict.sources.refuse_unknown_systems(systems or ())
     refusals = [problem for problem in errors(verdict.problems) if not systems or problem.system in systems]
     found = statuses(verdict, stack, systems or (), refusals)
-    if output is Format.json:
+    if output == "json":
         print_json([asdict(one) for one in found])
     else:
         for system in dict.fromkeys(one.system for one in found):

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from moorage_cli.output import EnvironmentOption, PartArgument, judged, say_problems
+from moorage_cli.options import EnvironmentOption, PartArgument
+from moorage_cli.output import judged, say_problems
 
 
 def upgrade(

@@ -1,0 +1,119 @@
+"""The steps of a deploy, which `preview`, `up`, `adopt` and `restore` share."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
+
+from moorage.core.problems import MoorageError, counted, printable
+from moorage_cli.output import PROBLEM, load, progress, say
+
+if TYPE_CHECKING:
+    from moorage.report.changes import Change
+    from moorage.report.health import PartStatus
+    from moorage_stacks.decision import Intent
+    from moorage_stacks.deploy import Applied, Deployer, Preview
+
+_PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
+
+
+def is_cluster(stack: str) -> bool:
+    from moorage.config.stacks import CONFIG_KEY, read_stack
+    from moorage.source.files import DiskFiles
+
+    return read_stack(DiskFiles(Path.cwd()), stack).key == CONFIG_KEY
+
+
+def run_plain_pulumi(stack: str, *args: str, refused: bool) -> NoReturn:
+    """Moorage summarises only a cluster's changes. For another type of stack, Pulumi's own output is shown."""
+    from moorage_stacks.programs import require_program, search_path
+
+    if refused:
+        raise typer.BadParameter("that option is for clusters' stacks")
+    os.execve(
+        require_program("pulumi"),
+        ["pulumi", *args, "--stack", stack],
+        {**os.environ, "PATH": search_path()},
+    )
+
+
+def open_deployer(
+    stack: str, env: Mapping[str, str] | None = None, *, read_ahead: bool = False, decrypted: bool = False
+) -> "Deployer":
+    from moorage_stacks.stack import Stack
+
+    own = Stack(Path.cwd(), stack)
+    if read_ahead:
+        own.read_ahead(decrypted=decrypted)
+    from moorage_stacks.deploy import Deployer
+
+    return Deployer(load(), own, _say_done, env or {})
+
+
+def intent_for(systems: list[str] | None, *, changed: bool = False) -> "Intent":
+    from moorage_stacks.decision import Intent
+
+    return Intent(only=frozenset(systems) if systems else None, changed=changed)
+
+
+def run_preview(deployer: "Deployer", intent: "Intent", *, will_apply: bool = False) -> "Preview":
+    from moorage.report.render import not_deployed
+
+    with progress(f"Previewing {deployer.stack.name}"):
+        previewed = deployer.preview(intent, will_apply=will_apply)
+    if intent.changed:
+        selected = sorted(previewed.decision.intent.only or ())
+        say(f"Changed since the last deploy: {', '.join(selected) or 'no system'}.")
+    for line in (
+        *previewed.warnings,
+        *not_deployed(previewed.decision.verdict, deployer.stack.name, intent.only or ()),
+    ):
+        say(printable(line))
+    return previewed
+
+
+def apply(deployer: "Deployer", previewed: "Preview") -> "Applied":
+    # Even with no changes to show: protection, and a context's name, change only the state.
+    with progress(f"Applying to {deployer.stack.name}"):
+        return deployer.apply(previewed)
+
+
+def finish(previewed: "Preview", applied: "Applied") -> None:
+    for warning in applied.warnings:
+        say(printable(warning))
+    print(f"\nApplied {len(applied.done)} of {counted(len(previewed.changes), 'change')}.", flush=True)
+    failing = _failing_parts(previewed, applied)
+    for system, why in applied.failures.items():
+        say(printable(f"FAILED: {system or 'the cluster'}: {why}"))
+        for one in (one for one in failing if one.system == system):
+            for line in (f"  {one.type} {one.name} in {one.environment}: {one.reason}", *map("    {}".format, one.log)):
+                say(printable(line))
+    if held := previewed.review().held:
+        say(f"HELD, and left exactly as before: {', '.join(held)}. See 'Refused' above.")
+    if held or applied.failures:
+        raise typer.Exit(PROBLEM)
+
+
+def _failing_parts(previewed: "Preview", applied: "Applied") -> list["PartStatus"]:
+    """What the cluster says of the parts that failed. The engine only knows that it waited in vain."""
+    from moorage_ops.status import statuses
+
+    decision, systems = previewed.decision, {part.system for part in applied.failed_parts} - {""}
+    try:
+        found = statuses(decision.verdict, decision.cluster.name, systems, []) if systems else []
+    except MoorageError:
+        return []
+    return [
+        one
+        for one in found
+        if (one.system, one.environment, one.type, one.name) in applied.failed_parts
+        and one.health in ("failing", "progressing")
+    ]
+
+
+def _say_done(change: "Change") -> None:
+    place = f"{change.part.system}/{change.part.environment}" if change.part.system else change.cluster
+    if change.kind != "Password":
+        say(f"  {place}: {_PAST[change.operation]} {change.kind} {change.name}")

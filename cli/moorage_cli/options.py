@@ -1,0 +1,35 @@
+"""The arguments and options that several commands take."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from moorage_cli.output import ReviewFormat
+
+StackArgument = Annotated[str, typer.Argument(metavar="STACK", help="The cluster's stack, such as dev.")]
+SystemsOption = Annotated[list[str] | None, typer.Option("--system", metavar="S", help="Only this system. Repeatable.")]
+FormatOption = Annotated[Literal["text", "json"], typer.Option("--format")]
+ReviewFormatOption = Annotated[ReviewFormat, typer.Option("--format")]
+DetailsOption = Annotated[bool, typer.Option("--details", help="List each object, and each field that changes.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Deleting data still needs policy.yaml.")]
+
+
+EnvironmentOption = Annotated[str, typer.Option("--env", metavar="E", help="The environment.")]
+ChangedOption = Annotated[
+    bool, typer.Option("--changed", help="Only the systems that differ from what was last applied with success.")
+]
+WaitOption = Annotated[int, typer.Option(metavar="SECONDS", min=0, help="How long a failing check is tried again.")]
+DataOption = Annotated[
+    str | None, typer.Option(metavar="REF", help="Take entries, pins and policy from this git revision.")
+]
+
+
+def _two_names(target: str) -> str:
+    if target.count("/") != 1:
+        raise typer.BadParameter("write the system's name, a '/', and the part's")
+    return target
+
+
+TargetArgument = Annotated[str, typer.Argument(metavar="SYSTEM[/RESOURCE]")]
+PartArgument = Annotated[str, typer.Argument(metavar="SYSTEM/NAME", callback=_two_names)]
+ComponentArgument = Annotated[str, typer.Argument(metavar="SYSTEM/COMPONENT", callback=_two_names)]
