@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from moorage.report.changes import Change
     from moorage.report.health import PartStatus
     from moorage_stacks.decision import Intent
-    from moorage_stacks.deploy import Applied, Deployer, Preview
+    from moorage_stacks.deploy import Deployer, Preview
+    from moorage_stacks.events import Outcome
 
 _PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
 
@@ -74,13 +75,13 @@ def run_preview(deployer: "Deployer", intent: "Intent", *, will_apply: bool = Fa
     return previewed
 
 
-def apply(deployer: "Deployer", previewed: "Preview") -> "Applied":
+def apply(deployer: "Deployer", previewed: "Preview") -> "Outcome":
     # Even with no changes to show: protection, and a context's name, change only the state.
     with progress(f"Applying to {deployer.stack.name}"):
         return deployer.apply(previewed)
 
 
-def finish(previewed: "Preview", applied: "Applied") -> None:
+def finish(previewed: "Preview", applied: "Outcome") -> None:
     for warning in applied.warnings:
         say(printable(warning))
     print(f"\nApplied {len(applied.done)} of {counted(len(previewed.changes), 'change')}.", flush=True)
@@ -96,7 +97,7 @@ def finish(previewed: "Preview", applied: "Applied") -> None:
         raise typer.Exit(PROBLEM)
 
 
-def _failing_parts(previewed: "Preview", applied: "Applied") -> list["PartStatus"]:
+def _failing_parts(previewed: "Preview", applied: "Outcome") -> list["PartStatus"]:
     """What the cluster says of the parts that failed. The engine only knows that it waited in vain."""
     from moorage_ops.status import statuses
 

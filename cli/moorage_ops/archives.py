@@ -6,7 +6,7 @@ from time import monotonic, sleep
 
 from moorage.core.models import Json
 from moorage.core.problems import MoorageError
-from moorage.edit.resources import find_plan, find_server
+from moorage.edit.lookup import find_plan, find_server
 from moorage.edit.restore import Restore, database_restore
 from moorage.guard.verdict import Verdict
 from moorage.kinds.database.spec import DatabaseArgs, RestoreSpec, folder_of
@@ -76,10 +76,10 @@ class Archives:
         return bool(self.args.restores) and self.args.folder not in self.writers
 
     def refuse_unreachable(self, wanted: RestoreSpec) -> None:
-        start = self.starts.get(wanted.folder)
-        if not (start and wanted.time) or _moment(wanted.time) >= _moment(start):
+        start, moment = self.starts.get(wanted.folder), datetime.datetime.fromisoformat
+        if not (start and wanted.time) or moment(wanted.time) >= moment(start):
             return
-        earlier = [folder for folder, one in self.starts.items() if _moment(one) <= _moment(wanted.time)]
+        earlier = [folder for folder, one in self.starts.items() if moment(one) <= moment(wanted.time)]
         other = f", or add `--from {max(earlier, key=self.starts.__getitem__)}`" if earlier else ""
         raise MoorageError(f"the oldest backup in {wanted.folder} ended at {start}; choose a later time{other}")
 
@@ -103,7 +103,3 @@ class Archives:
         except ProgramFailed:
             return False
         return True
-
-
-def _moment(text: str) -> datetime.datetime:
-    return datetime.datetime.fromisoformat(text)

@@ -3,20 +3,13 @@
 from collections.abc import Sequence
 
 from moorage.core.models import Json
-from moorage.core.objects import manifest
 from moorage.core.part import Part
 from moorage.kinds.base import Kind
 from moorage.report.changes import dig
 from moorage.workload.volumes import VolumeArgs
-from moorage_stacks.kube import Kube
+from moorage_stacks.kube import Kube, stub
 
 CLAIM = "PersistentVolumeClaim"
-
-
-def stub(api_version: str, kind: str, namespace: str, name: str) -> Json:
-    body = manifest(api_version, kind, name)
-    body["metadata"]["namespace"] = namespace
-    return body
 
 
 def stateful_sets(part: Part, kube: Kube) -> dict[str, Json | None]:

@@ -11,7 +11,7 @@ from moorage.core.objects import Object
 from moorage.core.part import Part
 from moorage.core.problems import MoorageError
 from moorage.core.record import record_of
-from moorage.edit.resources import find_plan, find_server
+from moorage.edit.lookup import find_plan, find_server
 from moorage.features.backup.link import backed_up_parts
 from moorage.features.backup.part import BACKUP
 from moorage.guard.verdict import Verdict
@@ -19,7 +19,7 @@ from moorage.kinds.database.spec import DatabaseArgs, folder_of
 from moorage.report.changes import dig
 from moorage.report.health import Health, operated_health
 from moorage_ops.backed_up import missing_volumes
-from moorage_stacks.kube import Kube, key_of
+from moorage_stacks.kube import Kube
 from moorage_stacks.programs import ProgramFailed
 
 _POLL_SECONDS = 2
@@ -65,7 +65,7 @@ def requests(verdict: Verdict, target: str, environment: str, now: datetime.date
 def start(request: Request, kube: Kube, stack: str) -> None:
     part, main = request.part, request.part.objects()[0]
     try:
-        live = kube.existing([main.body]).get(key_of(main.body))
+        live = kube.get(main.body)
         # A server may run while the change that gives it an archive is still to be deployed.
         if live is None or ("backup" in record_of(main.body) and "backup" not in record_of(live)):
             raise MoorageError(f"the backups of {_subject(part)} are not deployed; run `moorage up {stack}` first")
@@ -121,7 +121,7 @@ def _known(part: Part, body: Json) -> Known:
 
 def _health(request: Request, kube: Kube) -> Health:
     backup = request.backup
-    body = kube.existing([backup.body]).get(key_of(backup.body))
+    body = kube.get(backup.body)
     if body is None:
         return Health("missing", "it was deleted")
     health, status = operated_health(backup, body), body.get("status", {})

@@ -1,15 +1,12 @@
 """Queries on a running database server, as its superuser."""
 
 from moorage.core.models import Json
-from moorage.core.objects import manifest
 from moorage.kinds.database.spec import API
-from moorage_stacks.kube import Kube, key_of
+from moorage_stacks.kube import Kube, stub
 
 
 def live_server(kube: Kube, namespace: str, name: str) -> Json | None:
-    body = manifest(API, "Cluster", name)
-    body["metadata"]["namespace"] = namespace
-    return kube.existing([body]).get(key_of(body))
+    return kube.get(stub(API, "Cluster", namespace, name))
 
 
 def query(kube: Kube, server: Json, sql: str, database: str = "postgres") -> list[list[str]]:

@@ -1,6 +1,5 @@
 """Proves a database's backup: restores it into a scratch server, reads every table, and removes that server."""
 
-import json
 import time
 
 from moorage.core import names
@@ -13,7 +12,7 @@ from moorage.kinds.database.servers import scratch_objects
 from moorage.report.pod_faults import worst_fault
 from moorage_ops.pod_logs import log_of
 from moorage_ops.postgresql import live_server, query
-from moorage_stacks.kube import Kube
+from moorage_stacks.kube import Kube, as_list
 from moorage_stacks.programs import ProgramFailed
 
 DEFAULT_SECONDS = 1800
@@ -37,7 +36,7 @@ def rehearse(part: Part, kube: Kube, seconds: int) -> str:
         # A run that was killed has left its server.
         kube.run("delete", _KINDS, *own, "--cascade=foreground")
         try:
-            kube.run("create", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+            kube.run("create", "--filename=-", stdin=as_list(objects))
             server = _restored(kube, args.namespace, objects[0]["metadata"]["name"], seconds)
             contents = [_contents(kube, server, "|".join(name)) for name in sorted(query(kube, server, _DATABASES))]
         finally:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from moorage.config.secret_backend import backend_namespace
 from moorage.core.problems import MoorageError, remedy, shown
-from moorage.edit.resources import find_plan
+from moorage.edit.lookup import find_plan
 from moorage.features.grafana.accounts import is_token_store
 from moorage.guard.verdict import Verdict
 from moorage.kinds.remote import referenced_key
 from moorage.report.changes import dig
-from moorage_stacks.kube import Kube
+from moorage_stacks.kube import Kube, stub
 from moorage_stacks.programs import ProgramFailed
 
 _OWN_API_SERVER = re.compile(r"(https://)?kubernetes\.default(\.svc.*)?")
@@ -81,13 +81,7 @@ def write_value(entry: StoreEntry, namespace: str, key: str, value: bytes) -> No
         raise MoorageError(
             f"this store's entries are Secrets, and {shown(entry.path)} cannot name one; change remote.path"
         )
-    metadata = {"name": entry.path, "namespace": namespace}
-    body = {
-        "apiVersion": "v1",
-        "kind": "Secret",
-        "metadata": metadata,
-        "data": {key: base64.b64encode(value).decode()},
-    }
+    body = stub("v1", "Secret", namespace, entry.path) | {"data": {key: base64.b64encode(value).decode()}}
     # Through stdin, so that it is in no command line. A manager for each key leaves the other keys alone.
     entry.kube.run(
         "apply",

@@ -6,13 +6,13 @@ import json
 from moorage.core.part import Part
 from moorage.core.problems import InvalidFiles, MoorageError, Problem
 from moorage.core.record import record_of
-from moorage.edit.resources import find_plan
+from moorage.edit.lookup import find_plan
 from moorage.edit.upgrade import Upgrade
 from moorage.guard.verdict import Verdict
 from moorage.kinds.base import Kind
 from moorage.report.changes import dig
 from moorage_ops.status import statuses
-from moorage_stacks.kube import Kube, key_of
+from moorage_stacks.kube import Kube
 
 
 def require_backup(verdict: Verdict, step: Upgrade, *, is_waived: bool) -> None:
@@ -49,7 +49,7 @@ def _fault(verdict: Verdict, part: Part, stack: str) -> str | None:
     assert isinstance(part.type, Kind)
     kube, main = Kube(verdict.sources.cluster(stack).spec.context), part.objects()[0]
     kube.read()
-    live = kube.existing([main.body]).get(key_of(main.body))
+    live = kube.get(main.body)
     version, image = record_of(main.body).get("version"), part.type.image(part.args)
     if live is None or record_of(live).get("version") != version or f'"{image}"' not in json.dumps(live["spec"]):
         return f"{image} is not deployed there, which `moorage up {stack}` does"

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from moorage.core import names
 from moorage.core.objects import WORKLOAD_KINDS
 from moorage.core.problems import MoorageError, Problem
-from moorage.edit.resources import find_plan
+from moorage.edit.lookup import find_plan
 from moorage.guard.verdict import Verdict
 from moorage.link.plan import EnvironmentPlan
 from moorage.report.faults import catching_faults

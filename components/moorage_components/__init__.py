@@ -41,9 +41,8 @@ from moorage.workload.volumes import VolumeArgs
 from moorage_components.args import AliasArgs, ConfigSpec, ContainerSpec, ServiceAccountSpec, SidecarSpec, WorkloadArgs
 from moorage_components.described import Described
 from moorage_components.environment import Environment
-from moorage_components.grafana import GrafanaFolder
+from moorage_components.features import GrafanaFolder, Monitoring, Store, Telemetry
 from moorage_components.objects import KubernetesObject
-from moorage_components.observing import Monitoring, Telemetry
 from moorage_components.resources import (
     AttachedDatabase,
     AttachedRabbitMQ,
@@ -60,7 +59,6 @@ from moorage_components.resources import (
     Secret,
     Volume,
 )
-from moorage_components.store import Store
 from moorage_components.system import System, SystemArgs
 from moorage_components.workload import Workload
 

@@ -8,10 +8,8 @@ from moorage.core.part import PartType
 from moorage.kinds.described import DescribedKind
 from moorage_components import resources
 from moorage_components.described import Described, OfType
-from moorage_components.grafana import GrafanaFolder
-from moorage_components.observing import Monitoring, Telemetry
+from moorage_components.features import GrafanaFolder, Monitoring, Store, Telemetry
 from moorage_components.part import PartComponent
-from moorage_components.store import Store
 from moorage_components.workload import Workload
 
 # A class's token is in its objects' URNs, so adding or removing one here moves whatever is deployed of that type.

@@ -5,13 +5,12 @@ from pathlib import Path
 
 import pulumi
 
-from moorage.core import names
 from moorage.core.part import A, PartType
 from moorage.core.problems import remedy, shown
 from moorage.kinds.described import DescribedArgs, DescribedKind, kind_in_file, shipped_kinds
 from moorage_components.children import Child, Children
 from moorage_components.objects import DEFAULT_WAIT_SECONDS
-from moorage_components.part import PartComponent
+from moorage_components.part import PartComponent, ResourceWithSecret
 
 # The type's name follows it, so that a URN says which type it is even when the descriptor is gone.
 TOKEN_PREFIX = "Described."
@@ -35,10 +34,8 @@ class OfType(PartComponent[A]):
         super().__init__(name, args, opts, after=after, wait=wait)
 
 
-class Described(OfType[DescribedArgs]):
-    """`type` is a shipped type's name, such as "mysql", or the Path of a descriptor."""
-
-    outputs = ("secret_name",)
+class Described(OfType[DescribedArgs], ResourceWithSecret[DescribedArgs]):
+    """`type` is a shipped type's name, such as "mysql", or the Path of a descriptor, which lists its Secret's keys."""
 
     stateful_set = Child("StatefulSet")
     service = Child("Service")
@@ -56,11 +53,6 @@ class Described(OfType[DescribedArgs]):
     ) -> None:
         kind = _kind_of(type)
         super().__init__(name, kind.with_defaults(args), opts, type=kind, after=after, wait=wait)
-
-    @property
-    def secret_name(self) -> str:
-        """Has the keys of the descriptor's `secret`."""
-        return names.app_secret(self.args.name)
 
 
 def _kind_of(type_: str | Path | DescribedKind) -> DescribedKind:

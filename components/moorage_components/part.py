@@ -64,3 +64,13 @@ def named(args: A, name: str) -> A:
     if not names.DNS_LABEL.fullmatch(name) or len(name) > names.LABEL_LIMIT:
         raise ValueError(f"'{name}' cannot name Kubernetes objects; use a DNS label, or set `name` in its args")
     return args.but(name=name)
+
+
+class ResourceWithSecret(PartComponent[A]):
+    """A resource whose address and login are in one Secret. Each subclass says which keys that has."""
+
+    outputs = ("secret_name",)
+
+    @property
+    def secret_name(self) -> str:
+        return names.app_secret(self.args.name)

@@ -1,6 +1,5 @@
 """What workloads use. Their names are plain strings, known before anything is deployed."""
 
-from moorage.core import names
 from moorage.features.backup.part import BACKUP, BackupArgs
 from moorage.kinds.backup import Target
 from moorage.kinds.broker import BROKER, BrokerArgs
@@ -15,40 +14,31 @@ from moorage.workload.raw.part import MANIFESTS, ManifestsArgs
 from moorage.workload.secrets import SECRET, SecretArgs
 from moorage.workload.volumes import VOLUME, Mount, VolumeArgs
 from moorage_components.children import Child, Children
-from moorage_components.part import PartComponent
+from moorage_components.part import PartComponent, ResourceWithSecret
 
 
-class Database(PartComponent[DatabaseArgs]):
-    """PostgreSQL. The cluster needs CloudNativePG."""
+class Database(ResourceWithSecret[DatabaseArgs]):
+    """PostgreSQL. The cluster needs CloudNativePG.
+
+    Its Secret has the keys uri, host, port, dbname, user and password.
+    """
 
     part_type = DATABASE
     token = "Database"
-    outputs = ("secret_name",)
 
     cluster = Child("Cluster")
     secret = Child("Secret", "ExternalSecret")
 
-    @property
-    def secret_name(self) -> str:
-        """Has the keys uri, host, port, dbname, user and password."""
-        return names.app_secret(self.args.name)
 
-
-class Cache(PartComponent[CacheArgs]):
-    """Valkey."""
+class Cache(ResourceWithSecret[CacheArgs]):
+    """Valkey. Its Secret has the keys url, host, port and password."""
 
     part_type = CACHE
     token = "Cache"
-    outputs = ("secret_name",)
 
     stateful_set = Child("StatefulSet")
     service = Child("Service")
     secret = Child("Secret", "ExternalSecret")
-
-    @property
-    def secret_name(self) -> str:
-        """Has the keys url, host, port and password."""
-        return names.app_secret(self.args.name)
 
 
 class Broker(PartComponent[BrokerArgs]):
@@ -89,21 +79,18 @@ class RabbitMQ(PartComponent[RabbitArgs]):
         return RABBITMQ.users(self.args).secret_name(component)
 
 
-class Bucket(PartComponent[BucketArgs]):
-    """An S3 bucket. The cluster needs the SeaweedFS operator."""
+class Bucket(ResourceWithSecret[BucketArgs]):
+    """An S3 bucket. The cluster needs the SeaweedFS operator.
+
+    Its Secret has the keys endpoint, bucket, region, forcePathStyle, accessKeyId and secretAccessKey.
+    """
 
     part_type = BUCKET
     token = "Bucket"
-    outputs = ("secret_name",)
 
     server = Child("Seaweed")
     bucket = Child("Bucket")
     secrets = Children("Secret", "ExternalSecret")
-
-    @property
-    def secret_name(self) -> str:
-        """Has the keys endpoint, bucket, region, forcePathStyle, accessKeyId and secretAccessKey."""
-        return names.app_secret(self.args.name)
 
     @property
     def target(self) -> Target:
@@ -111,21 +98,15 @@ class Bucket(PartComponent[BucketArgs]):
         return BUCKET.as_target(self.args)
 
 
-class AttachedDatabase(PartComponent[DatabaseTenantArgs]):
-    """A database and its role, on a Database that has `shared=True`."""
+class AttachedDatabase(ResourceWithSecret[DatabaseTenantArgs]):
+    """A database and its role, on a Database that has `shared=True`. Its Secret has the same keys as a Database's."""
 
     part_type = DATABASE_TENANT
     token = "AttachedDatabase"
-    outputs = ("secret_name",)
 
     database = Child("Database")
     role = Child("DatabaseRole")
     secret = Child("Secret", "ExternalSecret")
-
-    @property
-    def secret_name(self) -> str:
-        """Has the same keys as a Database's."""
-        return names.app_secret(self.args.name)
 
 
 class AttachedRabbitMQ(PartComponent[RabbitTenantArgs]):

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from moorage.core.part import PartId
 from moorage.core.problems import MoorageError
 from moorage.guard.history import Comparison
 from moorage.guard.verdict import judge
@@ -38,15 +37,6 @@ class Preview:
 
 
 @dataclass(frozen=True)
-class Applied:
-    done: list[Change]
-    # By system; None has those of the cluster's own objects.
-    failures: dict[str | None, str]
-    failed_parts: set[PartId]
-    warnings: list[str]
-
-
-@dataclass(frozen=True)
 class Deployer:
     """Previews and applies one cluster's stack."""
 
@@ -76,9 +66,10 @@ class Deployer:
                     "the preview failed: "
                     + "; ".join(f"{system or self.stack.name}: {why}" for system, why in outcome.failures.items())
                 )
-            intent = replace(intent, failed={**intent.failed, **_by_system(outcome)})
+            failed = {system: why for system, why in outcome.failures.items() if system}
+            intent = replace(intent, failed={**intent.failed, **failed})
 
-    def apply(self, preview: Preview) -> Applied:
+    def apply(self, preview: Preview) -> Outcome:
         """Pulumi runs deletes even after a failure, so they get a run of their own, without the systems that failed."""
         removals = [change for change in preview.changes if change.operation == "delete" and change.part.system]
         intent = preview.decision.intent
@@ -86,7 +77,7 @@ class Deployer:
             replace(preview.decision, intent=replace(intent, keep_removed=bool(removals))), is_preview=False
         )
         if not removals or None in first.failures:
-            return Applied(first.done, first.failures, first.failed_parts, first.warnings)
+            return first
         # The verdict stands: it is what was previewed and confirmed. Only the state has moved on.
         remaining = {*preview.decision.verdict.plan, *preview.decision.deployed.systems}
         only = frozenset(filter(intent.includes, remaining - first.failures.keys()))
@@ -97,11 +88,12 @@ class Deployer:
             replace(preview.decision, state=self.stack.state(), intent=replace(intent, only=only)),
             is_preview=False,
         )
-        return Applied(
-            first.done + second.done,
-            second.failures | first.failures,
-            first.failed_parts | second.failed_parts,
-            first.warnings + second.warnings,
+        return replace(
+            first,
+            done=first.done + second.done,
+            failures=second.failures | first.failures,
+            failed_parts=first.failed_parts | second.failed_parts,
+            warnings=first.warnings + second.warnings,
         )
 
     def _run(self, decision: Decision, *, is_preview: bool) -> Outcome:
@@ -144,7 +136,3 @@ def _from_the_cluster(changes: list[Change], state: State) -> list[Change]:
         # Where the same update is tried again, it is still best told from its start.
         found.append(replace(change, old=old) if change.operation == "update" and old != change.new else change)
     return found
-
-
-def _by_system(outcome: Outcome) -> dict[str, str]:
-    return {system: why for system, why in outcome.failures.items() if system}

@@ -10,7 +10,6 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from pathlib import Path
 from typing import cast
 
 import pulumi
@@ -60,7 +59,9 @@ def run_engine(
 
     try:
         with _on_path(), _interrupts_left_to_pulumi():
-            engine = _Stack(stack.qualified or stack.name, _workspace(stack.root, guarded, env or {}))
+            variables = {"PULUMI_SKIP_UPDATE_CHECK": "true", **(env or {})}
+            workspace = automation.LocalWorkspace(work_dir=str(stack.root), program=guarded, env_vars=variables)
+            engine = _Stack(stack.qualified or stack.name, workspace)
             if is_preview:
                 engine.preview(parallel=PARALLEL, target=targets, on_event=outcome.take, color="never")
             else:
@@ -87,12 +88,6 @@ def _hush_abandoned_programs() -> None:
     sys.unraisablehook = lambda event: None if inspect.iscoroutine(event.object) else report(event)
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", "coroutine .* was never awaited")
-
-
-def _workspace(root: Path, program: Callable[[], None], env: Mapping[str, str]) -> automation.LocalWorkspace:
-    return automation.LocalWorkspace(
-        work_dir=str(root), program=program, env_vars={"PULUMI_SKIP_UPDATE_CHECK": "true", **env}
-    )
 
 
 def _explain(stack: Stack, error: automation.CommandError, outcome: Outcome) -> str:

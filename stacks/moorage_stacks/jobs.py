@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import pulumi
 
 from moorage.core import names
-from moorage.core.models import Json
 from moorage.report.changes import Change, dig
+from moorage.workload.raw.shapes import mounted_claims
 from moorage.workload.run.jobs import declared_name
 from moorage_components.objects import child_name
 from moorage_stacks.decision import Decision
@@ -41,10 +41,6 @@ def free_claims(kube: Kube, removals: Iterable[Change]) -> None:
     for claim in (change.old["metadata"] for change in removals if change.kind == "PersistentVolumeClaim"):
         place = f"--namespace={claim['namespace']}"
         pods = kube.items("pods", place, f"--selector={names.ROLE}={names.JOB_ROLE}")
-        if ended := [pod["metadata"]["name"] for pod in pods if _has_ended_with(pod, claim["name"])]:
-            kube.run("delete", "pods", place, *ended)
-
-
-def _has_ended_with(pod: Json, claim: str) -> bool:
-    claims = [dig(volume, "persistentVolumeClaim", "claimName") for volume in pod["spec"].get("volumes", ())]
-    return claim in claims and dig(pod, "status", "phase") in ("Succeeded", "Failed")
+        ended = (pod for pod in pods if dig(pod, "status", "phase") in ("Succeeded", "Failed"))
+        if blocking := [pod["metadata"]["name"] for pod in ended if claim["name"] in mounted_claims(pod)]:
+            kube.run("delete", "pods", place, *blocking)

@@ -22,10 +22,19 @@ def key_of(body: Json) -> ObjectKey:
     return body["kind"], body["metadata"].get("namespace", ""), body["metadata"]["name"]
 
 
+def stub(api_version: str, kind: str, namespace: str, name: str) -> Json:
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": namespace}}
+
+
 def stub_of(body: Json) -> Json:
     """Just enough to name the object."""
     metadata = {key: body["metadata"][key] for key in ("name", "namespace") if key in body["metadata"]}
     return {"apiVersion": body["apiVersion"], "kind": body["kind"], "metadata": metadata}
+
+
+def as_list(bodies: list[Json]) -> str:
+    """Several objects as one document for kubectl's stdin."""
+    return json.dumps({"apiVersion": "v1", "kind": "List", "items": bodies})
 
 
 @dataclass(frozen=True)
@@ -50,9 +59,21 @@ class Kube:
                 "check KUBECONFIG and your login, or try things out with `moorage sandbox up`"
             ) from None
 
-    def items(self, resource: str, *args: str) -> list[Json]:
-        """Empty, where the cluster does not know the kind."""
-        return self._get(resource, *args)
+    def items(self, *args: str, stdin: str = "") -> list[Json]:
+        """What `kubectl get` finds. Empty if the cluster does not know the kind."""
+        try:
+            text = self.run("get", "--output=json", "--show-managed-fields", *args, stdin=stdin)
+        except ProgramFailed as error:
+            if any(words in error.stderr for words in _UNKNOWN_KIND):
+                return []
+            raise
+        found: Json = json.loads(text) if text.strip() else {"items": []}
+        items: list[Json] = found.get("items", [found])
+        return items
+
+    def get(self, body: Json) -> Json | None:
+        """The live object with this one's kind, namespace and name."""
+        return self.existing([body]).get(key_of(body))
 
     def existing(self, bodies: Iterable[Json], *, forbidden: set[str] | None = None) -> dict[ObjectKey, Json]:
         """The live objects that have the kinds and names of `bodies`. Given `forbidden`, unreadable kinds go there."""
@@ -61,8 +82,7 @@ class Kube:
             by_kind.setdefault(body["kind"], []).append(stub_of(body))
 
         def fetch(kind: str) -> list[Json]:
-            listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": by_kind[kind]})
-            return self._get("--filename=-", "--ignore-not-found", stdin=listing)
+            return self.items("--filename=-", "--ignore-not-found", stdin=as_list(by_kind[kind]))
 
         return {key_of(body): body for found in _each_kind(fetch, by_kind, forbidden).values() for body in found}
 
@@ -74,24 +94,13 @@ class Kube:
         scopes = [f"--namespace={name}" for name in namespaces] or ["--all-namespaces"]
 
         def fetch(kind: str) -> list[Json]:
-            return [body for scope in scopes for body in self._get(names[kind], scope, f"--selector={selector}")]
+            return [body for scope in scopes for body in self.items(names[kind], scope, f"--selector={selector}")]
 
         return _each_kind(fetch, names, set())
 
     def set_managed_fields(self, body: Json, entries: list[Json]) -> None:
         patch = json.dumps([{"op": "replace", "path": "/metadata/managedFields", "value": entries}])
         self.run("patch", "--filename=-", "--type=json", f"--patch={patch}", stdin=json.dumps(stub_of(body)))
-
-    def _get(self, *args: str, stdin: str = "") -> list[Json]:
-        try:
-            text = self.run("get", "--output=json", "--show-managed-fields", *args, stdin=stdin)
-        except ProgramFailed as error:
-            if any(words in error.stderr for words in _UNKNOWN_KIND):
-                return []
-            raise
-        found: Json = json.loads(text) if text.strip() else {"items": []}
-        items: list[Json] = found.get("items", [found])
-        return items
 
 
 def _each_kind(

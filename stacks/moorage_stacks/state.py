@@ -24,13 +24,12 @@ class State:
     @cached_property
     def resources(self) -> list[Json]:
         """Each after those that it depends on. Old copies that wait to be deleted are left out."""
-        listed = (self.export.get("deployment") or {}).get("resources") or []
-        return [_as_in_the_cluster(resource) for resource in listed if not resource.get("delete")]
+        return [_as_in_the_cluster(resource) for resource in self._listed("resources") if not resource.get("delete")]
 
     @property
     def pending(self) -> list[Json]:
         """The resources that a run began to change, and did not finish."""
-        return [one["resource"] for one in (self.export.get("deployment") or {}).get("pending_operations") or []]
+        return [one["resource"] for one in self._listed("pending_operations")]
 
     @property
     def is_interrupted(self) -> bool:
@@ -54,8 +53,7 @@ class State:
     @property
     def superseded(self) -> set[Urn]:
         """Those whose old copy still waits to be deleted."""
-        listed = (self.export.get("deployment") or {}).get("resources") or []
-        return {Urn.parse(resource["urn"]) for resource in listed if resource.get("delete")}
+        return {Urn.parse(resource["urn"]) for resource in self._listed("resources") if resource.get("delete")}
 
     @property
     def fingerprint(self) -> dict[str, object]:
@@ -67,6 +65,9 @@ class State:
     def objects(self) -> dict[ObjectKey, Json]:
         """The state's entry for each Kubernetes object."""
         return {key_of(one["inputs"]): one for one in self.resources if "kind" in one.get("inputs", {})}
+
+    def _listed(self, key: str) -> list[Json]:
+        return (self.export.get("deployment") or {}).get(key) or []
 
     def deployed(self) -> Deployed:
         deployed = Deployed()

@@ -4,7 +4,7 @@ import copy
 import itertools
 import json
 
-from moorage_ops.server_restore.server import mounted_claims
+from moorage.workload.raw.shapes import mounted_claims
 from moorage_stacks.kube import Kube, key_of
 from moorage_stacks.programs import ProgramFailed
 

@@ -25,7 +25,7 @@ def backup(
     ] = False,
 ) -> None:
     """Take a backup now: of one database, or of all in the environment that has backups."""
-    from moorage.edit.resources import find_plan
+    from moorage.edit.lookup import find_plan
     from moorage_ops.backups import requests
     from moorage_stacks.kube import Kube
 

@@ -132,7 +132,7 @@ def expire() -> None:
 
 def _open(target: str) -> tuple["Editor", "Entry", str]:
     from moorage.edit.entries import Editor
-    from moorage.edit.pins import find_entry
+    from moorage.edit.lookup import find_entry
 
     sources, (system, _, name) = load(), target.partition("/")
     return Editor(sources), find_entry(sources, system), name

@@ -16,7 +16,8 @@ def pin(
     digest: Annotated[str | None, typer.Option(metavar="D", help="The image's digest, as sha256:...")] = None,
 ) -> None:
     """Set the version that a component runs in one environment. An older one rolls it back."""
-    from moorage.edit.pins import find_instance, make_pin, pin_edits
+    from moorage.edit.lookup import find_instance
+    from moorage.edit.pins import make_pin, pin_edits
     from moorage.edit.write import apply_edits
 
     sources = load()

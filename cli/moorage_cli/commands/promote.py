@@ -26,7 +26,7 @@ def promote(
     wait: WaitOption = 0,
 ) -> None:
     """Give a component the exact version that the environment before it has."""
-    from moorage.edit.pins import find_instance
+    from moorage.edit.lookup import find_instance
     from moorage.edit.promote import promotion
 
     if verified and not (target or to):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from moorage.core.models import Json
-from moorage.edit.resources import find_plan
+from moorage.edit.lookup import find_plan
 from moorage.edit.servers import find_backed_up_server
 from moorage.workload.part import WORKLOAD
 from moorage_cli.commands.up import up

@@ -21,7 +21,7 @@ def upgrade(
     ] = False,
 ) -> None:
     """Raise a resource's version in one environment, once the one before it runs that version well."""
-    from moorage.edit.resources import find_plan
+    from moorage.edit.lookup import find_plan
     from moorage.edit.upgrade import plan_upgrade
     from moorage.edit.write import apply_edits, check_edits
     from moorage_ops.upgrades import require_backup, require_verified

@@ -12,6 +12,7 @@ from moorage.config.operators import CUSTOM_KINDS, CustomKind
 from moorage.core.models import Json
 from moorage.core.problems import MoorageError
 from moorage_ops.sandbox.processes import LOOPBACK, Daemon, free_ports
+from moorage_stacks.kube import as_list
 from moorage_stacks.programs import ProgramFailed, run
 
 _CONTEXT = "sandbox"
@@ -148,11 +149,7 @@ class ControlPlane:
         applied = self.kubectl(*apply, f"--filename={crds}").split() if crds else []
         defined = {name.rpartition("/")[2] for name in applied if name.startswith("customresourcedefinition")}
         if missing := [schemaless(kind) for kind in CUSTOM_KINDS if kind.definition not in defined]:
-            self.kubectl(
-                *apply,
-                "--filename=-",
-                stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": missing}),
-            )
+            self.kubectl(*apply, "--filename=-", stdin=as_list(missing))
         wanted = defined | {kind.definition for kind in CUSTOM_KINDS}
         self._daemons[1].wait_until(lambda: wanted <= self._served())
 

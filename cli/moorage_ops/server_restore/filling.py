@@ -14,11 +14,13 @@ from moorage.core.pods import hardened_pod, spread
 from moorage.core.problems import MoorageError
 from moorage.kinds.backup import NOT_BACKED_UP
 from moorage.report.changes import dig
+from moorage.workload.raw.shapes import mounted_claims
 from moorage.workload.volume_restores import VELERO_API, WAITING, idle_container
-from moorage_ops.backed_up import CLAIM, stateful_sets, stub
+from moorage_ops.backed_up import CLAIM, stateful_sets
 from moorage_ops.server_restore.journal import Journal, owned_by
 from moorage_ops.server_restore.planning import copies_of
-from moorage_ops.server_restore.server import Server, mounted_claims
+from moorage_ops.server_restore.server import Server
+from moorage_stacks.kube import stub
 
 _NOBODY = 65534
 

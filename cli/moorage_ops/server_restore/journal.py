@@ -3,8 +3,8 @@
 from typing import Literal
 
 from moorage.core.models import Args, Json
-from moorage_ops.backed_up import stub
 from moorage_ops.server_restore.server import Server
+from moorage_stacks.kube import stub
 
 _KEY = "journal.json"
 

@@ -7,9 +7,9 @@ from moorage.core.objects import Object
 from moorage.core.problems import MoorageError
 from moorage.report.changes import dig
 from moorage.workload.volume_restores import VELERO_API
-from moorage_ops.backed_up import stub
 from moorage_ops.server_restore.journal import Journal, owned_by
 from moorage_ops.server_restore.server import Server
+from moorage_stacks.kube import stub
 
 _ENDED = ("Completed", "PartiallyFailed", "Failed", "FailedValidation")
 

@@ -7,9 +7,10 @@ from moorage.core.models import Json
 from moorage.core.problems import MoorageError, shown
 from moorage.report.changes import dig
 from moorage.workload.volume_restores import VELERO_API
-from moorage_ops.backed_up import claims_in_use, stateful_sets, stub, volume_copies
+from moorage_ops.backed_up import claims_in_use, stateful_sets, volume_copies
 from moorage_ops.server_restore.journal import Journal, kept_name
 from moorage_ops.server_restore.server import REPLACED, Server
+from moorage_stacks.kube import stub
 from moorage_stacks.programs import ProgramFailed
 
 # One that failed in part may still have all of this server's volumes.

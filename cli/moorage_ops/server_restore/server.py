@@ -13,9 +13,8 @@ from moorage.core.problems import MoorageError
 from moorage.kinds.backup import NOT_BACKED_UP, VELERO, StoredLogins
 from moorage.kinds.base import Kind
 from moorage.kinds.stateful import lasting_labels
-from moorage.report.changes import dig
-from moorage_ops.backed_up import CLAIM, stub
-from moorage_stacks.kube import Kube, key_of, stub_of
+from moorage_ops.backed_up import CLAIM
+from moorage_stacks.kube import Kube, as_list, stub, stub_of
 
 # On what a restore has replaced and kept: the restore's number.
 REPLACED = "moorage.dev/replaced-by-restore"
@@ -70,7 +69,7 @@ class Server:
         return body
 
     def get(self, body: Json) -> Json | None:
-        return self.kube.existing([body]).get(key_of(body))
+        return self.kube.get(body)
 
     def claims(self) -> dict[str, Json]:
         """All of the namespace's, by name."""
@@ -101,9 +100,8 @@ class Server:
     def delete(self, bodies: Iterable[Json]) -> None:
         """Does not wait until they are gone."""
         if items := [stub_of(body) for body in bodies]:
-            listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
             words = ("--filename=-", "--ignore-not-found", "--wait=false", f"--grace-period={_GRACE_SECONDS}")
-            self.kube.run("delete", *words, stdin=listing)
+            self.kube.run("delete", *words, stdin=as_list(items))
 
     def wait(self, fault: Callable[[], str | None], *, without_limit: bool = False) -> None:
         """Until `fault` has nothing more to report."""
@@ -112,7 +110,3 @@ class Server:
             if time.monotonic() >= deadline and not without_limit:
                 raise MoorageError(f"after {self.patience}s, {found}")
             time.sleep(_POLL_SECONDS)
-
-
-def mounted_claims(pod: Json) -> set[str]:
-    return {name for one in pod["spec"].get("volumes", []) if (name := dig(one, "persistentVolumeClaim", "claimName"))}

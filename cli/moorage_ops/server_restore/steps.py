@@ -1,20 +1,19 @@
 """The order of a restore's steps. Running them again goes on from where the journal says."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 
 from moorage.core import names
 from moorage.core.models import Json
 from moorage.core.objects import condition_of
 from moorage.core.problems import MoorageError
 from moorage.report.changes import dig
+from moorage.workload.raw.shapes import mounted_claims
 from moorage_ops.server_restore.filling import fill, remove_helpers
 from moorage_ops.server_restore.journal import Journal, journal_map, write_journal
 from moorage_ops.server_restore.logins import compare_passwords, incoming_secret, renew_logins
-from moorage_ops.server_restore.server import Server, mounted_claims
+from moorage_ops.server_restore.server import Server
 from moorage_ops.server_restore.swapping import planned_swaps, swap
-
-Progress = Callable[[str], AbstractContextManager[None]]
+from moorage_ops.toolchain.tools import Progress
 
 
 def carry_out(

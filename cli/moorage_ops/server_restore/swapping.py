@@ -10,9 +10,10 @@ from moorage.core.models import Json
 from moorage.core.objects import manifest, present
 from moorage.core.problems import MoorageError
 from moorage.report.changes import dig
+from moorage.workload.raw.shapes import mounted_claims
 from moorage_ops.backed_up import CLAIM, stateful_sets
 from moorage_ops.server_restore.journal import Journal, Swap, Volume
-from moorage_ops.server_restore.server import Server, mounted_claims
+from moorage_ops.server_restore.server import Server
 from moorage_stacks.programs import ProgramFailed
 
 # What Kubernetes notes on a claim about the volume that it has.

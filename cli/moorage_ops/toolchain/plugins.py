@@ -1,5 +1,6 @@
 """Pulumi's provider plugins for the sandbox, on machines where Pulumi cannot download them too."""
 
+import contextlib
 import shutil
 import tempfile
 from importlib.metadata import version
@@ -44,26 +45,13 @@ def ensure_plugins(progress: Progress) -> None:
     missing = [name for name in ("kubernetes", "random") if not has_real_plugin(name)]
     if missing and reaches_pulumi():
         for name in missing:
-            _download(name, progress)
+            # If the download fails, the provider is built below, and the sandbox has a stand-in for random.
+            with progress(f"Downloading Pulumi's {name} plugin"), contextlib.suppress(ProgramFailed):
+                plugin = ("resource", name, version(f"pulumi-{name}"))
+                run("pulumi", "plugin", "install", *plugin, env={"PULUMI_HOME": str(pulumi_home())})
     with locked("kubernetes-provider"):
         if not has_kubernetes_provider():
             _build_provider(progress)
-
-
-def _download(name: str, progress: Progress) -> None:
-    with progress(f"Downloading Pulumi's {name} plugin"):
-        try:
-            run(
-                "pulumi",
-                "plugin",
-                "install",
-                "resource",
-                name,
-                version(f"pulumi-{name}"),
-                env={"PULUMI_HOME": str(pulumi_home())},
-            )
-        except ProgramFailed:
-            return  # The fallback takes over.
 
 
 def _build_provider(progress: Progress) -> None:

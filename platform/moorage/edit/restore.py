@@ -11,7 +11,7 @@ from moorage.core.models import Json
 from moorage.core.objects import present
 from moorage.core.problems import MoorageError, remedy, shown
 from moorage.edit.lines import YamlText, inline
-from moorage.edit.resources import find_plan, find_server
+from moorage.edit.lookup import find_plan, find_server
 from moorage.edit.servers import server_commands
 from moorage.edit.write import Edits
 from moorage.guard.transitions import Authority

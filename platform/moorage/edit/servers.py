@@ -2,7 +2,7 @@
 
 from moorage.core.part import Part
 from moorage.core.problems import MoorageError
-from moorage.edit.resources import find_plan, find_server
+from moorage.edit.lookup import find_plan, find_server
 from moorage.features.backup.link import backed_up_parts
 from moorage.features.backup.part import BACKUP
 from moorage.guard.verdict import Verdict

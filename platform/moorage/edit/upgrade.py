@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from moorage.core.part import Evidence, Part
 from moorage.core.problems import MoorageError, shown
 from moorage.edit.lines import YamlText
-from moorage.edit.resources import find_server
+from moorage.edit.lookup import find_server
 from moorage.edit.write import Edits
 from moorage.guard.verdict import Verdict
 from moorage.kinds.base import AnyKind

@@ -151,7 +151,7 @@ def operated_health(built: Object, body: Json) -> Health:
         return _reported(built, body, condition_of(body, key)) if key else Health("healthy")
     value = dig(body, "status", key)
     if value is None:
-        return Health("unknown", f"no controller has reported on {built.key}")
+        return _unreported(built)
     if str(value).lower() == wanted.lower():
         return Health("healthy")
     state: State = "progressing" if str(value).lower().startswith(_UNDER_WAY) else "failing"
@@ -171,10 +171,14 @@ def _job_health(built: Object, body: Json) -> Health:
     return Health("healthy") if is_complete else Health("progressing", f"{built.key} has not finished")
 
 
+def _unreported(built: Object) -> Health:
+    return Health("unknown", f"no controller has reported on {built.key}")
+
+
 def _reported(built: Object, body: Json, condition: Json) -> Health:
     seen = condition.get("observedGeneration") or dig(body, "status", "observedGeneration")
     if condition.get("status") not in ("True", "False"):
-        return Health("unknown", f"no controller has reported on {built.key}")
+        return _unreported(built)
     if seen is not None and seen < body["metadata"].get("generation", 0):
         return Health("unknown", f"the status of {built.key} is of an earlier version of it")
     if condition["status"] == "True":
@@ -190,7 +194,7 @@ def rollout_of(built: Object, body: Json) -> Health:
     if built.kind == "Rollout":
         return _argo_health(built, body)
     if status.get("observedGeneration", 0) < body["metadata"].get("generation", 0):
-        return Health("unknown", f"no controller has reported on {built.key}")
+        return _unreported(built)
     for name, bad in (("ReplicaFailure", "True"), ("Progressing", "False")):
         if (condition := condition_of(body, name)).get("status") == bad:
             return Health("failing", str(condition.get("message") or condition.get("reason")))
@@ -206,7 +210,7 @@ def rollout_of(built: Object, body: Json) -> Health:
 def _argo_health(built: Object, body: Json) -> Health:
     status = body.get("status", {})
     if status.get("observedGeneration") != str(body["metadata"].get("generation")):
-        return Health("unknown", f"no controller has reported on {built.key}")
+        return _unreported(built)
     states: dict[str, State] = {"Healthy": "healthy", "Degraded": "failing"}
     phase = status.get("phase")
     reason = "" if phase == "Healthy" else f"{built.key} is {phase}: {status.get('message')}"

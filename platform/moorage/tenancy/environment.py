@@ -10,6 +10,7 @@ from moorage.core.objects import Object, manifest, present
 from moorage.core.part import PartArgs, PartType
 from moorage.kinds import remote
 from moorage.kinds.remote import Remote, external_secret, external_secret_claims
+from moorage.tenancy.rbac import binding
 
 PolicyMode = Literal["audit", "enforce", "off"]
 
@@ -67,10 +68,10 @@ class EnvironmentType(PartType[EnvironmentArgs]):
     label = None
 
     def build(self, args: EnvironmentArgs) -> list[Object]:
-        namespace = _namespace(args)
+        namespace, owners = _namespace(args), args.owner_group
         inside = [
             *([_default_deny()] if args.isolated else []),
-            *([_owner_binding(args.owner_group, args.owner_role)] if args.owner_group else []),
+            *([Object(binding("RoleBinding", _OWNER, role=args.owner_role, group=owners))] if owners else []),
             *_quota(args.quota),
             *(
                 external_secret(
@@ -117,19 +118,6 @@ def _namespace(args: EnvironmentArgs) -> Object:
 def _default_deny() -> Object:
     spec = {"podSelector": {}, "policyTypes": ["Ingress"]}
     return Object(manifest("networking.k8s.io/v1", "NetworkPolicy", _DEFAULT_DENY, spec=spec))
-
-
-def _owner_binding(group: str, role: str) -> Object:
-    rbac = "rbac.authorization.k8s.io"
-    return Object(
-        manifest(
-            f"{rbac}/v1",
-            "RoleBinding",
-            _OWNER,
-            roleRef={"apiGroup": rbac, "kind": "ClusterRole", "name": role},
-            subjects=[{"apiGroup": rbac, "kind": "Group", "name": group}],
-        )
-    )
 
 
 def _quota(quota: Quota) -> list[Object]:

@@ -4,10 +4,10 @@ from moorage.config.cluster import GatewaySpec
 from moorage.core import names
 from moorage.core.models import Json
 from moorage.core.objects import Object, manifest
+from moorage.workload.expose.hosts import GATEWAY_API
 
 HTTPS_LISTENER = "https"
 
-_API = "gateway.networking.k8s.io/v1"
 _ENVOY = "gateway.envoyproxy.io/gatewayclass-controller"
 
 
@@ -17,7 +17,9 @@ def gateway_objects(cluster: str, gateway: GatewaySpec, domain: str, *, takes_li
     namespace = Object(manifest("v1", "Namespace", gateway.namespace), retained=True)
     class_name = gateway.class_name or f"moorage-{cluster}"
     own_class = (
-        [] if gateway.class_name else [manifest(_API, "GatewayClass", class_name, spec={"controllerName": _ENVOY})]
+        []
+        if gateway.class_name
+        else [manifest(GATEWAY_API, "GatewayClass", class_name, spec={"controllerName": _ENVOY})]
     )
     inside = [
         *_certificate(gateway, domain),
@@ -60,13 +62,13 @@ def _gateway(cluster: str, gateway: GatewaySpec, class_name: str, takes_listener
         spec["allowedListeners"] = {"namespaces": ours}
         # An HTTP-01 challenge is answered from the namespace of its certificate.
         listeners[0]["allowedRoutes"] = {"namespaces": ours}
-    return manifest(_API, "Gateway", gateway.name, spec=spec)
+    return manifest(GATEWAY_API, "Gateway", gateway.name, spec=spec)
 
 
 def _redirect(gateway: GatewaySpec) -> Json:
     to_https = {"type": "RequestRedirect", "requestRedirect": {"scheme": "https", "statusCode": 301}}
     spec = {"parentRefs": [{"name": gateway.name, "sectionName": "http"}], "rules": [{"filters": [to_https]}]}
-    return manifest(_API, "HTTPRoute", f"{gateway.name}-to-https", spec=spec)
+    return manifest(GATEWAY_API, "HTTPRoute", f"{gateway.name}-to-https", spec=spec)
 
 
 def _tls_secret(gateway: GatewaySpec) -> str:

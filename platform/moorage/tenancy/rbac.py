@@ -86,15 +86,16 @@ def identity_roles(cluster: str) -> list[Json]:
         name = f"moorage-{cluster}-{identity}"
         bodies += [
             manifest(f"{_RBAC}/v1", "ClusterRole", name, rules=rules),
-            manifest(
-                f"{_RBAC}/v1",
-                "ClusterRoleBinding",
-                name,
-                roleRef={"apiGroup": _RBAC, "kind": "ClusterRole", "name": name},
-                subjects=[{"apiGroup": _RBAC, "kind": "Group", "name": f"moorage:{cluster}:{identity}s"}],
-            ),
+            binding("ClusterRoleBinding", name, role=name, group=f"moorage:{cluster}:{identity}s"),
         ]
     return bodies
+
+
+def binding(kind: str, name: str, *, role: str, group: str) -> Json:
+    """Grants a ClusterRole to a group."""
+    granted = {"apiGroup": _RBAC, "kind": "ClusterRole", "name": role}
+    subject = {"apiGroup": _RBAC, "kind": "Group", "name": group}
+    return manifest(f"{_RBAC}/v1", kind, name, roleRef=granted, subjects=[subject])
 
 
 def _custom(*, for_systems: bool) -> Resources:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from moorage.config.policy import BUILT_IN_PROFILE, Policy
 from moorage.core import names
 from moorage.core.models import Json
+from moorage.core.objects import present
 from moorage.core.problems import shown
 from moorage.edit.compose.addresses import Client, Hosts
 from moorage.edit.compose.backends import BROKER
@@ -67,17 +68,15 @@ class SystemDraft:
         extra = [
             prefix for prefix in target.policy.extra_registries if any(is_allowed(one, [prefix]) for one in refused)
         ]
-        return _filled(
-            {
-                "registries": extra if target.policy.registries is not None else [],
-                "components": {name: _filled(keys) for name, keys in components.items()},
-                "apis": apis,
-                "resources": {one.name: draft_resource(one, backend) for one, backend in self._resources.items()},
-            }
+        return present(
+            registries=extra if target.policy.registries is not None else [],
+            components={name: present(**keys) for name, keys in components.items()},
+            apis=apis,
+            resources={one.name: draft_resource(one, backend) for one, backend in self._resources.items()},
         )
 
     def pins(self) -> Json:
-        return _filled({holder.name: holder.image.pin for holder in self._holders.values()})
+        return {holder.name: holder.image.pin for holder in self._holders.values() if holder.image.pin}
 
     def _component(self, service: Service) -> Json:
         needs, ports, policy = self._needs[service], self._ports[service], self._target.policy
@@ -149,7 +148,3 @@ def _secrecy(services: Mapping[str, Service]) -> Secrecy:
     public = [f"{one.key} {one.image.repository}" for one in services.values()]
     public += [value for name, value in settings if name.upper().endswith(("USER", "NAME", "DB", "DATABASE"))]
     return Secrecy([*of_servers, *(value for name, value in settings if has_secret_name(name, value))], public)
-
-
-def _filled(keys: Json) -> Json:
-    return {key: value for key, value in keys.items() if value not in (None, [], {})}

@@ -21,16 +21,20 @@ def route_objects(args: WorkloadArgs) -> list[Object]:
     """
     if not args.routes:
         return []
+
+    def build(name: str, routes: list[Route]) -> Object:
+        if args.gateway:
+            return http_route(name, routes, args.gateway, args.name, SERVICE_PORT)
+        return ingress(name, routes, args.ingress_class, args.name, SERVICE_PORT)
+
     # Such a name never changes sides, so no edit can leave a policy pointing away from its paths.
     guarded = {f"{args.name}-auth-{_short(host)}": own for host, own in _by_host(args, protected=True).items()}
-    protected = [
-        replace(_http_route(args, name, own), after=(f"SecurityPolicy/{name}",)) for name, own in guarded.items()
-    ]
-    build, after = _http_route if args.gateway else _ingress, tuple(built.key for built in protected)
+    protected = [replace(build(name, own), after=(f"SecurityPolicy/{name}",)) for name, own in guarded.items()]
+    after = tuple(built.key for built in protected)
     hosts = enumerate(_by_host(args, protected=False).items())
     return [
         *(
-            replace(build(args, f"{args.name}-{_short(host)}" if index else args.name, own), after=after)
+            replace(build(f"{args.name}-{_short(host)}" if index else args.name, own), after=after)
             for index, (host, own) in hosts
         ),
         *protected,
@@ -62,15 +66,6 @@ def _by_host(args: WorkloadArgs, *, protected: bool) -> dict[str, list[Route]]:
         if bool(route.auth) == protected:
             grouped.setdefault(route.hostname, []).append(route)
     return grouped
-
-
-def _http_route(args: WorkloadArgs, name: str, routes: list[Route]) -> Object:
-    assert args.gateway
-    return http_route(name, routes, args.gateway, args.name, SERVICE_PORT)
-
-
-def _ingress(args: WorkloadArgs, name: str, routes: list[Route]) -> Object:
-    return ingress(name, routes, args.ingress_class, args.name, SERVICE_PORT)
 
 
 def http_route(

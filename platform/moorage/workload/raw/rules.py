@@ -11,7 +11,7 @@ from typing import Any
 from moorage.core.models import Json
 from moorage.core.problems import shown
 from moorage.workload.raw.pod_rules import Breach, containers_of, pod_breaches, under
-from moorage.workload.raw.shapes import SERVING_KINDS, claims_in, footprints_of, template_path, value_at
+from moorage.workload.raw.shapes import SERVING_KINDS, claims_in, footprints_of, secret_names, template_path, value_at
 
 KINDS = {
     **dict.fromkeys(("ConfigMap", "PersistentVolumeClaim", "Secret", "Service", "ServiceAccount"), "v1"),
@@ -176,16 +176,9 @@ def _pod(pod: Json, confines: Confines) -> Iterator[Breach]:
             yield Breach((*path, "image"), "this is not an image's name; write one")
     if not all(isinstance(one, dict) for one in pod.get("imagePullSecrets", [])):
         yield Breach(("imagePullSecrets",), "each is a map; write [{name: NAME}]")
-    read = set(_secret_names({key: value for key, value in pod.items() if key != "imagePullSecrets"}))
+    read = set(secret_names({key: value for key, value in pod.items() if key != "imagePullSecrets"}))
     for name in sorted(read & set(confines.pull_secrets)):
         yield Breach((), f"{shown(name)} is the platform's pull secret; do not read it")
-
-
-def _secret_names(value: Any) -> Iterator[str]:
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
-        if key in ("secret", "secretRef", "secretKeyRef") and isinstance(item, dict):
-            yield str(item.get("secretName") or item.get("name"))
-        yield from _secret_names(item)
 
 
 def _secret(body: Json) -> Iterator[Breach]:

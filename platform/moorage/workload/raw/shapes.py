@@ -1,6 +1,6 @@
 """Where pods and volumes are in Kubernetes' own kinds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from moorage.core import quantity
@@ -31,6 +31,19 @@ def pod_of(body: Json) -> Json:
     path = template_path(body)
     pod: Json = value_at(body, (*path, "spec"), {}) if path else {}
     return pod
+
+
+def secret_names(value: Any) -> Iterator[str]:
+    """The Secrets that a pod's spec reads, as variables or as files."""
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        if key in ("secret", "secretRef", "secretKeyRef") and isinstance(item, dict):
+            yield str(item.get("secretName") or item.get("name"))
+        yield from secret_names(item)
+
+
+def mounted_claims(pod: Json) -> set[str]:
+    volumes = pod["spec"].get("volumes", [])
+    return {one["persistentVolumeClaim"]["claimName"] for one in volumes if "persistentVolumeClaim" in one}
 
 
 def claims_in(body: Json) -> list[Json]:

@@ -1,0 +1,65 @@
+"""Finds the system, environment, component or resource that a command names, or says why there is none."""
+
+from moorage.core.part import Part
+from moorage.core.problems import InvalidFiles, MoorageError, errors, remedy, shown
+from moorage.guard.verdict import Verdict
+from moorage.link.plan import EnvironmentPlan
+from moorage.link.sources import Sources
+from moorage.registry.entry import Entry
+
+
+def find_entry(sources: Sources, system: str) -> Entry:
+    entry = sources.entries.get(system)
+    if entry is None:
+        if blocking := [problem for problem in errors(sources.problems) if problem.system in (None, system)]:
+            raise InvalidFiles(blocking)
+        raise MoorageError(f"unknown system {shown(system)}; {remedy(system, sources.entries)}")
+    return entry
+
+
+def find_environment(entry: Entry, environment: str) -> str:
+    if environment not in entry.spec.environments:
+        advice = remedy(environment, entry.spec.environments)
+        raise MoorageError(f"{entry.name} has no environment {shown(environment)}; {advice}")
+    return environment
+
+
+def find_instance(sources: Sources, target: str, environment: str) -> tuple[Entry, str]:
+    """`target` is SYSTEM/COMPONENT."""
+    system, _, component = target.partition("/")
+    entry = find_entry(sources, system)
+    if component in entry.libraries:
+        raise MoorageError(f"{target} is a library, which has no version to run; name a component that runs")
+    if component not in entry.components:
+        raise MoorageError(f"{system} has no component {shown(component)}; {remedy(component, entry.components)}")
+    if holder := entry.components[component].image_from:
+        raise MoorageError(f"{target} runs the version of {holder}; name {system}/{holder} instead")
+    if not entry.components[component].takes_a_pin:
+        raise MoorageError(f"{target} runs the version of its chart or folder; set its `image` to pin that image")
+    if component not in entry.running_in(find_environment(entry, environment)):
+        raise MoorageError(f"{target} does not run in {environment}; add `{environment}: {{}}` to its instances")
+    return entry, component
+
+
+def find_plan(verdict: Verdict, system: str, environment: str) -> EnvironmentPlan:
+    find_environment(find_entry(verdict.sources, system), environment)
+    if system not in verdict.plan:
+        raise InvalidFiles(problem for problem in errors(verdict.problems) if problem.system in (None, system))
+    return next(plan for plan in verdict.plan[system].environments if plan.name == environment)
+
+
+def find_server(verdict: Verdict, target: str, environment: str) -> Part:
+    """`target` is SYSTEM/RESOURCE. Refuses one whose server this system does not run there."""
+    system, _, name = target.partition("/")
+    plan, entry = find_plan(verdict, system, environment), verdict.sources.entries[system]
+    if name not in entry.resources:
+        advice = remedy(name, entry.resources, "add it first")
+        raise MoorageError(f"{system} has no resource {shown(name)}; {advice}")
+    kind, settings = entry.kind_of[name], entry.settings_of(name, environment)
+    if name not in entry.resources_in(environment):
+        raise MoorageError(f"{target} does not run in {environment}, as nothing uses it there; name another --env")
+    if settings.external:
+        raise MoorageError(f"{target} is external in {environment}; do this with its provider's tools")
+    if service := kind.attached_to(settings):
+        raise MoorageError(f"{target} is attached to {service} in {environment}; ask that service's owner")
+    return next(part for part in plan.parts if (part.id.type, part.id.name) == (kind.name, name))
