@@ -11,19 +11,26 @@ from moorage.core.problems import MoorageError
 from moorage_cli.commands import COMMANDS
 from moorage_cli.output import PROBLEM, say
 
-app = typer.Typer(
-    help="An internal developer platform: teams describe systems, and Pulumi deploys them.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for reference in COMMANDS.split():
-    command = resolve_name(f"moorage_cli.commands.{reference}")
-    # Each in a Typer of its own, because one Typer lists all of its groups after all of its commands.
-    holder = typer.Typer()
-    holder.add_typer(command) if isinstance(command, typer.Typer) else holder.command()(command)
-    app.add_typer(holder)
+
+def make_app(wanted: str = "") -> typer.Typer:
+    """If `wanted` is a command, the app has only that one, so that no other command's code is loaded."""
+    app = typer.Typer(
+        help="An internal developer platform: teams describe systems, and Pulumi deploys them.",
+        callback=_options,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    places = [(words[0], words[-1]) for words in (one.split(":") for one in COMMANDS.split())]
+    chosen = [(file, name) for file, name in places if name.replace("_", "-").rstrip("-") == wanted]
+    for file, name in chosen or places:
+        command = resolve_name(f"moorage_cli.commands.{file}:{name}")
+        # Each in a Typer of its own, because one Typer lists all of its groups after all of its commands.
+        holder = typer.Typer()
+        holder.add_typer(command) if isinstance(command, typer.Typer) else holder.command()(command)
+        app.add_typer(holder)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -34,8 +41,7 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def options(
+def _options(
     directory: Annotated[
         Path | None,
         typer.Option("-C", metavar="DIR", exists=True, file_okay=False, help="Run in this repository."),
@@ -55,8 +61,9 @@ def main() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # Nearly all that a command makes lives until it ends, so collecting often would only search it again and again.
     gc.set_threshold(5_000_000, 50, 100)
+    words = sys.argv[3:] if sys.argv[1:2] == ["-C"] else sys.argv[1:]
     try:
-        app(prog_name="moorage")
+        make_app(*words[:1])(prog_name="moorage")
     except MoorageError as error:
         say(str(error))
         sys.exit(PROBLEM)

@@ -12,7 +12,7 @@ from moorage.core.problems import errors
 from moorage.link.load import SYSTEM_MODEL, load_sources
 from moorage.registry.load import load_registry
 from moorage.source.files import MemoryFiles
-from moorage_cli.main import app
+from moorage_cli.main import make_app
 from support.fleets import TODAY
 from support.repository import Repository
 from support.tools import CHECKOUT
@@ -21,7 +21,7 @@ README, DOCS = CHECKOUT / "README.md", CHECKOUT / "docs"
 OTHERS = [CHECKOUT / "CONTRIBUTING.md", CHECKOUT / "cli/moorage_ops/templates/README.md"]
 PAGES = [README, *OTHERS, *sorted(DOCS.glob("*.md"))]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.S | re.M)
-MOORAGE = typer.main.get_command(app)
+MOORAGE = typer.main.get_command(make_app())
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
 

@@ -11,7 +11,7 @@ from moorage.core.problems import INTERNAL_FAULT, InvalidFiles
 from moorage.guard.verdict import judge
 from moorage.link.load import load_sources
 from moorage.source.files import DiskFiles
-from moorage_cli.main import app
+from moorage_cli.main import make_app
 from moorage_components import System, SystemArgs
 from moorage_ops.verify import Check
 from moorage_stacks.kube import Kube
@@ -54,7 +54,7 @@ def moorage(repository, monkeypatch):
 
     def run(command, code=0):
         with contextlib.chdir(repository.root):
-            result = CliRunner().invoke(app, command.split(), catch_exceptions=False)
+            result = CliRunner().invoke(make_app(), command.split(), catch_exceptions=False)
         ran = Ran(result.exit_code, result.stdout, result.stderr)
         assert ran.code == code, ran
         return ran
@@ -115,7 +115,7 @@ def test_verify_does_not_pass_that_system(moorage, trip):
     assert FAULT in ran.json["checks"][0]["detail"]
 
 
-@pytest.mark.parametrize("step", ["moorage_ops.verify._rollouts", "moorage.edit.promote.was_overruled"])
+@pytest.mark.parametrize("step", ["moorage_ops.verify._rollouts", "moorage_cli.commands.promote.was_overruled"])
 def test_the_other_systems_are_promoted(moorage, repository, trip, monkeypatch, step):
     stages = {
         "dev": {"url": "https://{component}.example.com/healthz"},

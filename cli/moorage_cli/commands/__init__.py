@@ -1,11 +1,9 @@
-"""A file for each command or noun. Each imports what is slow inside its functions, so that `check` starts fast."""
+"""A file for each command, or for its noun. Pulumi's SDK is slow to load, so what needs it is imported in functions."""
 
-# As `file:name`, in the order that --help lists them.
+# In the order that --help lists them. Each is `file:command`, or just `command` if its file has that name.
 COMMANDS = """
-    init:init cluster:group entry:new entry:expire entry:add entry:remove import_:group
-    check:check render:render schema:schema rbac:rbac
-    catalog:model catalog:catalog catalog:graph catalog:site catalog:explain secret:secret_store
-    diff:diff diff:comment pin:pin promote:promote verify:verify
-    preview:preview up:up status:status drift:drift secret:group adopt:adopt adopt:recover doctor:doctor
-    backup:backup restore:restore upgrade:upgrade sandbox:group
+    init cluster entry:new entry:expire entry:add entry:remove import_
+    check render schema rbac catalog:model catalog catalog:graph catalog:site catalog:explain secret:secret_store
+    diff diff:comment pin promote verify preview up status drift secret adopt adopt:recover doctor
+    backup restore upgrade sandbox
 """

@@ -8,6 +8,7 @@ from moorage_cli.commands.up import up
 from moorage_cli.deploying import apply, finish, intent_for, open_deployer, run_preview
 from moorage_cli.options import StackArgument, SystemsOption, YesOption
 from moorage_cli.output import confirm, load, print_review, progress
+from moorage_stacks.stack import Stack
 
 
 def adopt(stack: StackArgument, systems: SystemsOption = None, yes: YesOption = False) -> None:
@@ -18,7 +19,6 @@ def adopt(stack: StackArgument, systems: SystemsOption = None, yes: YesOption = 
 def recover(stack: StackArgument, yes: YesOption = False) -> None:
     """After an `up` that was killed: unlock the stack, match its state to the cluster, and finish the deploy."""
     from moorage_ops.recover import unlock_and_refresh
-    from moorage_stacks.stack import Stack
 
     cluster = load().cluster(stack)
     confirm(f"This takes the lock of {stack} from whoever has it. Are you sure that no `up` is running?", yes=yes)

@@ -2,17 +2,18 @@
 
 import datetime
 import signal
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from moorage.core.problems import MoorageError, printable
+from moorage.edit.lookup import find_plan
+from moorage.kinds.database import DATABASE
 from moorage_cli.options import EnvironmentOption, TargetArgument
 from moorage_cli.output import PROBLEM, judged, print_table, progress, say
-
-if TYPE_CHECKING:
-    from moorage_ops.backups import Request
-    from moorage_stacks.kube import Kube
+from moorage_ops.backups import Known, Request, known, outcomes, requests, start
+from moorage_ops.rehearsal import DEFAULT_SECONDS, rehearse
+from moorage_stacks.kube import Kube
 
 
 def backup(
@@ -25,10 +26,6 @@ def backup(
     ] = False,
 ) -> None:
     """Take a backup now: of one database, or of all in the environment that has backups."""
-    from moorage.edit.lookup import find_plan
-    from moorage_ops.backups import requests
-    from moorage_stacks.kube import Kube
-
     if listing and verify:
         raise typer.BadParameter("--list and --verify are two commands; pass one")
     if listing and wait:
@@ -51,9 +48,7 @@ def backup(
         raise typer.Exit(PROBLEM)
 
 
-def _take(wanted: list["Request"], kube: "Kube", stack: str, wait: int) -> list[str]:
-    from moorage_ops.backups import outcomes, start
-
+def _take(wanted: list[Request], kube: Kube, stack: str, wait: int) -> list[str]:
     started, faults = [], []
     for request in wanted:
         try:
@@ -74,10 +69,7 @@ def _take(wanted: list["Request"], kube: "Kube", stack: str, wait: int) -> list[
     return faults
 
 
-def _verify(wanted: list["Request"], kube: "Kube", wait: int) -> list[str]:
-    from moorage.kinds.database import DATABASE
-    from moorage_ops.rehearsal import DEFAULT_SECONDS, rehearse
-
+def _verify(wanted: list[Request], kube: Kube, wait: int) -> list[str]:
     # So that a cancelled CI job still removes the scratch server.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     databases, faults = [request.part for request in wanted if request.part.type is DATABASE], []
@@ -92,9 +84,7 @@ def _verify(wanted: list["Request"], kube: "Kube", wait: int) -> list[str]:
     return faults if databases else ["--verify is for databases, and none here has a backup"]
 
 
-def _list(wanted: list["Request"], kube: "Kube") -> list[str]:
-    from moorage_ops.backups import Known, known
-
+def _list(wanted: list[Request], kube: Kube) -> list[str]:
     rows, faults = list[Known](), []
     for request in wanted:
         try:

@@ -3,18 +3,24 @@
 import sys
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from moorage.core.problems import MoorageError, counted, printable
+from moorage.edit.write import write_atomically
+from moorage.guard.verdict import Verdict
+from moorage.registry.load import UNNAMED
+from moorage.report.catalogue import mermaid
+from moorage.report.catalogue.backstage import entities
+from moorage.report.catalogue.explain import Explanation, Setting
+from moorage.report.catalogue.explain import explain as explain_component
+from moorage.report.catalogue.model import fleet_model
+from moorage.report.catalogue.shape import Model
+from moorage.report.catalogue.site import page
+from moorage.report.dumping import as_yaml
 from moorage_cli.options import ComponentArgument, EnvironmentOption, FormatOption
 from moorage_cli.output import judged_with_history, print_json, print_table, say
-
-if TYPE_CHECKING:
-    from moorage.guard.verdict import Verdict
-    from moorage.report.catalogue.explain import Explanation, Setting
-    from moorage.report.catalogue.shape import Model
 
 OutOption = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write here, not to stdout.")]
 
@@ -29,18 +35,12 @@ def catalog(
     groups: Annotated[bool, typer.Option(help="Write a Group for each owner. Not if Backstage has them.")] = True,
 ) -> None:
     """Write the fleet as Backstage entities."""
-    from moorage.report.catalogue.backstage import entities
-    from moorage.report.dumping import as_yaml
-
     mark = "# Written by `moorage catalog`.\n"
     _deliver(mark + as_yaml(entities(_model(judged_with_history()), groups=groups)), out, mark)
 
 
 def graph(system: Annotated[str | None, typer.Argument(metavar="[SYSTEM]")] = None) -> None:
     """Draw one system, or how all depend on each other, as Mermaid."""
-    from moorage.registry.load import UNNAMED
-    from moorage.report.catalogue import mermaid
-
     verdict = judged_with_history()
     if system == UNNAMED:
         raise MoorageError("an entry with no name cannot be drawn; run `moorage check`")
@@ -53,8 +53,6 @@ def graph(system: Annotated[str | None, typer.Argument(metavar="[SYSTEM]")] = No
 
 def site(out: OutOption = None) -> None:
     """Write the catalogue as one HTML page that needs no server."""
-    from moorage.report.catalogue.site import page
-
     if out is None and sys.stdout.isatty():
         raise typer.BadParameter("give --out FILE, such as fleet.html, or redirect the output")
     _deliver(page(_model(judged_with_history())), out, "<!doctype html>\n<!-- Written by `moorage site`. -->\n")
@@ -62,9 +60,7 @@ def site(out: OutOption = None) -> None:
 
 def explain(target: ComponentArgument, environment: EnvironmentOption, output: FormatOption = "text") -> None:
     """List a component's variables with their sources, and who may reach it."""
-    from moorage.report.catalogue import explain as explaining
-
-    explanation = explaining.explain(judged_with_history(), target, environment)
+    explanation = explain_component(judged_with_history(), target, environment)
     if output == "json":
         print_json(explanation)
         return
@@ -75,7 +71,7 @@ def explain(target: ComponentArgument, environment: EnvironmentOption, output: F
     _print_reach(explanation)
 
 
-def _print_variables(settings: list["Setting"]) -> None:
+def _print_variables(settings: list[Setting]) -> None:
     if not settings:
         print("\nIt has no variables.")
     for container in dict.fromkeys(setting["container"] for setting in settings):
@@ -86,13 +82,13 @@ def _print_variables(settings: list["Setting"]) -> None:
         )
 
 
-def _value(setting: "Setting") -> str:
+def _value(setting: Setting) -> str:
     if setting["secret"]:
         return f"(Secret {setting['secret']})"
     return f"(from {setting['field']})" if setting["field"] else setting["value"] or ""
 
 
-def _print_reach(explanation: "Explanation") -> None:
+def _print_reach(explanation: Explanation) -> None:
     rows = [
         (
             "",
@@ -111,9 +107,7 @@ def _print_reach(explanation: "Explanation") -> None:
         print_table([("", address["host"] + address["path"]) for address in explanation["addresses"]])
 
 
-def _model(verdict: "Verdict") -> "Model":
-    from moorage.report.catalogue.model import fleet_model
-
+def _model(verdict: Verdict) -> Model:
     fleet = fleet_model(verdict)
     # Counted in the model, which also holds a system that Moorage fails to describe.
     problems = chain(fleet["problems"], *(system["problems"] for system in fleet["systems"]))
@@ -125,8 +119,6 @@ def _model(verdict: "Verdict") -> "Model":
 
 def _deliver(text: str, out: Path | None, mark: str) -> None:
     """Replaces only a file that starts with `mark`, and so never one of the user's."""
-    from moorage.edit.write import write_atomically
-
     if out is None:
         sys.stdout.buffer.write(text.encode())
         return

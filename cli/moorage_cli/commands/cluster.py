@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 
 import typer
 
+from moorage.config.stacks import stack_file
 from moorage_cli.output import progress, say_problems
+from moorage_ops.clusters import add_cluster
 
-group = typer.Typer(name="cluster", help="The fleet's clusters.", no_args_is_help=True)
+cluster = typer.Typer(name="cluster", help="The fleet's clusters.", no_args_is_help=True)
 
 
-@group.command()
+@cluster.command()
 def add(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The cluster's and its stack's name.")],
     context: Annotated[str | None, typer.Option(metavar="C", help="Its kubeconfig context.")] = None,
@@ -26,9 +28,6 @@ def add(
     ] = None,
 ) -> None:
     """Write a cluster's config, and create its stack. For a cluster that has its file, only the keys given change."""
-    from moorage.config.stacks import stack_file
-    from moorage_ops.clusters import add_cluster
-
     if not (Path.cwd() / stack_file(name)).exists() and not (context and tier):
         raise typer.BadParameter("a new cluster needs --context and --tier")
     given = {"tier": tier, "context": context, "environments": environments}

@@ -7,6 +7,7 @@ import typer
 
 from moorage_cli.options import FormatOption
 from moorage_cli.output import PROBLEM, load, print_json, print_table, progress
+from moorage_ops.toolchain.tools import ENGINE_TOOLS, ensure
 
 
 def doctor(
@@ -16,7 +17,6 @@ def doctor(
 ) -> None:
     """Say what is missing on this machine or on a cluster, and how to fix it."""
     from moorage_ops import doctor as checks
-    from moorage_ops.toolchain.tools import ENGINE_TOOLS, ensure
 
     if install:
         ensure((*ENGINE_TOOLS, *checks.chart_tools(load())), progress)

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from moorage.core.problems import MoorageError, fault_message
+from moorage.edit.entries import Editor, due_environments, new_system
+from moorage.edit.lookup import find_entry
+from moorage.edit.write import apply_edits
+from moorage.registry.entry import Entry
+from moorage.source.files import DiskFiles
 from moorage_cli.options import PartArgument
 from moorage_cli.output import PROBLEM, load, say, say_problems
-
-if TYPE_CHECKING:
-    from moorage.edit.entries import Editor
-    from moorage.registry.entry import Entry
+from moorage_ops.scaffold import refresh_codeowners
 
 add = typer.Typer(name="add", help="Add a component or a resource to a system.", no_args_is_help=True)
 remove = typer.Typer(name="remove", help="Remove a component or a resource from a system.", no_args_is_help=True)
@@ -29,9 +31,6 @@ def new(
     environments: EnvironmentsOption = None,
 ) -> None:
     """Start a system, in systems/SYSTEM.yaml."""
-    from moorage.edit.entries import new_system
-    from moorage.source.files import DiskFiles
-
     _write(new_system(load(), DiskFiles(Path.cwd()), system, owner or f"team-{system}", environments or ()))
     say(f"Next: moorage add component {system}/api --repo OWNER/NAME")
 
@@ -109,8 +108,6 @@ def remove_resource(target: PartArgument) -> None:
 
 def expire() -> None:
     """Remove every environment whose `expires` has passed, with its instances and pins."""
-    from moorage.edit.entries import Editor, due_environments
-
     due, failed = due_environments(load()), False
     for system, environments in due.items():
         # Each on its own, so that one which cannot be edited stops no other.
@@ -130,18 +127,12 @@ def expire() -> None:
         raise typer.Exit(PROBLEM)
 
 
-def _open(target: str) -> tuple["Editor", "Entry", str]:
-    from moorage.edit.entries import Editor
-    from moorage.edit.lookup import find_entry
-
+def _open(target: str) -> tuple[Editor, Entry, str]:
     sources, (system, _, name) = load(), target.partition("/")
     return Editor(sources), find_entry(sources, system), name
 
 
 def _write(edits: Mapping[str, str | None]) -> None:
-    from moorage.edit.write import apply_edits
-    from moorage_ops.scaffold import refresh_codeowners
-
     say_problems(apply_edits(Path.cwd(), edits))
     for path, text in {**edits, **refresh_codeowners(Path.cwd())}.items():
         print(f"{'Removed' if text is None else 'Wrote'} {path}")

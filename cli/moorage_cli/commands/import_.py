@@ -7,14 +7,18 @@ from typing import Annotated
 import typer
 
 from moorage.core.problems import InvalidFiles, counted, errors
+from moorage.edit.compose.draft import Options, draft_from_compose
+from moorage.edit.write import apply_edits, check_edits
+from moorage.source.files import DiskFiles
 from moorage_cli.commands.entry import EnvironmentsOption, OwnerOption
 from moorage_cli.options import FormatOption
 from moorage_cli.output import PROBLEM, load, print_json, say, say_problems
+from moorage_ops.scaffold import refresh_codeowners
 
-group = typer.Typer(name="import", help="Draft a system from another tool's files.", no_args_is_help=True)
+import_ = typer.Typer(name="import", help="Draft a system from another tool's files.", no_args_is_help=True)
 
 
-@group.command()
+@import_.command()
 def compose(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
     system: Annotated[
@@ -29,11 +33,6 @@ def compose(
     output: FormatOption = "text",
 ) -> None:
     """Draft an entry and its pins from a Docker Compose file, and list what was not carried over."""
-    from moorage.edit.compose.draft import Options, draft_from_compose
-    from moorage.edit.write import apply_edits, check_edits
-    from moorage.source.files import DiskFiles
-    from moorage_ops.scaffold import refresh_codeowners
-
     root = Path.cwd()
     draft = draft_from_compose(
         load(), DiskFiles(root), file, Options(system, owner, environments or (), profiles or ())

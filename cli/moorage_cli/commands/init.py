@@ -6,7 +6,11 @@ from typing import Annotated
 import typer
 
 from moorage.core.problems import InvalidFiles, MoorageError, counted, errors
+from moorage.edit.write import write_atomically
+from moorage.link.load import load_sources
+from moorage.source.files import DiskFiles, EditedFiles
 from moorage_cli.output import say
+from moorage_ops import scaffold
 
 
 def init(
@@ -19,11 +23,6 @@ def init(
     update: Annotated[bool, typer.Option("--update", help="Refresh an existing repository's generated files.")] = False,
 ) -> None:
     """Write a working fleet repository: two stacks, a sample system, schemas, workflows and CODEOWNERS."""
-    from moorage.edit.write import write_atomically
-    from moorage.link.load import load_sources
-    from moorage.source.files import DiskFiles, EditedFiles
-    from moorage_ops import scaffold
-
     files = {} if update else _starting_files(folder, source or scaffold.install_source())
     files |= scaffold.github_files(folder, organization)
     sources = load_sources(EditedFiles(DiskFiles(folder), files))
@@ -42,9 +41,7 @@ def init(
 
 
 def _starting_files(folder: Path, source: str) -> dict[str, str]:
-    from moorage_ops.scaffold import starting_files
-
-    files = starting_files(folder, source)
+    files = scaffold.starting_files(folder, source)
     # A repository made on GitHub often starts with these two, and they are the user's.
     present = [path for path in files if (folder / path).exists()]
     if taken := [path for path in present if path not in ("README.md", ".gitignore")]:

@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from moorage.edit.lookup import find_instance
+from moorage.edit.pins import make_pin, pin_edits
+from moorage.edit.write import apply_edits
 from moorage_cli.options import ComponentArgument, EnvironmentOption
 from moorage_cli.output import load, say_problems
 
@@ -16,10 +19,6 @@ def pin(
     digest: Annotated[str | None, typer.Option(metavar="D", help="The image's digest, as sha256:...")] = None,
 ) -> None:
     """Set the version that a component runs in one environment. An older one rolls it back."""
-    from moorage.edit.lookup import find_instance
-    from moorage.edit.pins import make_pin, pin_edits
-    from moorage.edit.write import apply_edits
-
     sources = load()
     entry, component = find_instance(sources, target, environment)
     before = sources.pins[entry.name, environment].by_component.get(component)

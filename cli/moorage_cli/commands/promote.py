@@ -1,17 +1,20 @@
 """`moorage promote`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from moorage.core.problems import InvalidFiles, Problem, printable
+from moorage.edit.lookup import find_instance
+from moorage.edit.pins import pin_edits
+from moorage.edit.promote import Promotion, promotion, waiting_promotions, was_overruled
+from moorage.edit.write import apply_edits
+from moorage.guard.verdict import Verdict
+from moorage.report.faults import catching_faults
 from moorage_cli.options import WaitOption
 from moorage_cli.output import judged, load, say, say_problems
-
-if TYPE_CHECKING:
-    from moorage.edit.promote import Promotion
-    from moorage.guard.verdict import Verdict
+from moorage_ops.verify import verify
 
 
 def promote(
@@ -26,9 +29,6 @@ def promote(
     wait: WaitOption = 0,
 ) -> None:
     """Give a component the exact version that the environment before it has."""
-    from moorage.edit.lookup import find_instance
-    from moorage.edit.promote import promotion
-
     if verified and not (target or to):
         _promote_verified(verified, wait)
     elif target and "/" in target and to and not verified:
@@ -40,8 +40,6 @@ def promote(
 
 def _promote_verified(stack: str, wait: int) -> None:
     """A system that cannot be promoted is no error: the workflow must still commit the other systems' pins."""
-    from moorage.report.faults import catching_faults
-
     verdict, faults = judged(), list[Problem]()
     verdict.sources.cluster(stack)
     for name, system in verdict.plan.items():
@@ -51,10 +49,7 @@ def _promote_verified(stack: str, wait: int) -> None:
     say_problems(faults)
 
 
-def _promote_from(verdict: "Verdict", name: str, environment: str, wait: int) -> None:
-    from moorage.edit.promote import waiting_promotions, was_overruled
-    from moorage_ops.verify import verify
-
+def _promote_from(verdict: Verdict, name: str, environment: str, wait: int) -> None:
     entry, steps = verdict.sources.entries[name], []
     for step in sorted(waiting_promotions(verdict.sources, entry, environment), key=str):
         if entry.spec.autonomy.paused:
@@ -75,11 +70,8 @@ def _promote_from(verdict: "Verdict", name: str, environment: str, wait: int) ->
             say(f"Not promoting {name}:\n{refused}")
 
 
-def _make(steps: list["Promotion"]) -> None:
+def _make(steps: list[Promotion]) -> None:
     """All are of one system, and go to one environment or to several."""
-    from moorage.edit.pins import pin_edits
-    from moorage.edit.write import apply_edits
-
     sources, edits = load(), dict[str, str | None]()
     for target in {step.target for step in steps}:
         edits |= pin_edits(

@@ -2,16 +2,15 @@
 
 import sys
 
+from moorage.config.releases import releases
+from moorage.report.dumping import as_yaml
+from moorage.tenancy.rbac import identity_roles
 from moorage_cli.options import StackArgument
 from moorage_cli.output import load, say
 
 
 def rbac(stack: StackArgument) -> None:
     """Print the roles that the previewing and deploying identities need."""
-    from moorage.config.releases import releases
-    from moorage.report.dumping import as_yaml
-    from moorage.tenancy.rbac import identity_roles
-
     cluster = load().cluster(stack)
     sys.stdout.write(as_yaml(identity_roles(cluster.name)))
     if installed := [release.name for release in releases(cluster.spec)]:

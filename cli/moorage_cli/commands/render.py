@@ -7,6 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from moorage.core.problems import InvalidFiles, counted, errors
+from moorage.edit.tree import replace_tree
+from moorage.report import render as rendering
+from moorage.report.dumping import as_yaml
 from moorage_cli.options import StackArgument, SystemsOption
 from moorage_cli.output import judged_with_history, say, say_problems
 
@@ -18,10 +21,6 @@ def render(
     output: Annotated[Literal["yaml", "json"], typer.Option("--format")] = "yaml",
 ) -> None:
     """Show a cluster's objects. Secrets show their keys, never a value."""
-    from moorage.edit.tree import replace_tree
-    from moorage.report import render as rendering
-    from moorage.report.dumping import as_yaml
-
     verdict = judged_with_history()
     verdict.sources.cluster(stack)
     verdict.sources.refuse_unknown_systems(systems or ())

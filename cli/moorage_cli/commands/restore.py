@@ -5,8 +5,11 @@ from typing import Annotated
 
 import typer
 
+from moorage.edit.restore import finished_restore, volume_restore
+from moorage.edit.write import apply_edits
 from moorage_cli.options import EnvironmentOption, TargetArgument
 from moorage_cli.output import judged, say, say_problems
+from moorage_ops.archives import prepared_restore
 
 
 def restore(
@@ -29,10 +32,6 @@ def restore(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="A server: do not ask.")] = False,
 ) -> None:
     """Restore data. For a database or components' volumes it edits the entry; any other server is restored now."""
-    from moorage.edit.restore import finished_restore, volume_restore
-    from moorage.edit.write import apply_edits
-    from moorage_ops.archives import prepared_restore
-
     if undo or ("/" in target and name is not None):
         from moorage_cli.commands.restore_server import restore_server
 

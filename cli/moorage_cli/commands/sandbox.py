@@ -8,24 +8,23 @@ from typing import Annotated
 import typer
 
 from moorage.core.problems import MoorageError
+from moorage.kinds.backup import VELERO
 from moorage_cli.options import StackArgument
 from moorage_cli.output import load, progress, say
+from moorage_ops.sandbox.workspace import Sandbox
+from moorage_ops.toolchain.plugins import ensure_plugins
+from moorage_ops.toolchain.tools import SANDBOX_TOOLS, ensure
 
-group = typer.Typer(
+sandbox = typer.Typer(
     name="sandbox", help="A throwaway control plane on loopback, with a local backend.", no_args_is_help=True
 )
 
 _NOT_FOUND = 127
 
 
-@group.command()
+@sandbox.command()
 def up(stack: StackArgument) -> None:
     """Start a sandbox for a stack, installing what it needs. MOORAGE_CRDS names a folder of real CRDs."""
-    from moorage.kinds.backup import VELERO
-    from moorage_ops.sandbox.workspace import Sandbox
-    from moorage_ops.toolchain.plugins import ensure_plugins
-    from moorage_ops.toolchain.tools import SANDBOX_TOOLS, ensure
-
     cluster = load().cluster(stack).spec
     own, crds = Sandbox.of(Path.cwd()), os.environ.get("MOORAGE_CRDS")
     plane = own.plane(stack)
@@ -50,11 +49,9 @@ def up(stack: StackArgument) -> None:
     print(f"Try `moorage sandbox exec {stack} -- moorage up {stack}`; `moorage sandbox down` removes it.")
 
 
-@group.command("exec", context_settings={"ignore_unknown_options": True})
+@sandbox.command("exec", context_settings={"ignore_unknown_options": True})
 def execute(stack: StackArgument, command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")]) -> None:
     """Run any command against the sandbox, with the stack selected, and pass on its exit code."""
-    from moorage_ops.sandbox.workspace import Sandbox
-
     own = Sandbox.of(Path.cwd())
     if stack not in own.stacks or not own.plane(stack).is_running:
         raise MoorageError(f"no sandbox is running for {stack}; start one with `moorage sandbox up {stack}`")
@@ -65,11 +62,9 @@ def execute(stack: StackArgument, command: Annotated[list[str], typer.Argument(m
     os.execvpe(command[0], command, env)
 
 
-@group.command()
+@sandbox.command()
 def down() -> None:
     """Stop this repository's sandboxes, and remove all that they hold."""
-    from moorage_ops.sandbox.workspace import Sandbox
-
     own = Sandbox.of(Path.cwd())
     stacks = own.stacks
     own.remove()

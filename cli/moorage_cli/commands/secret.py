@@ -6,10 +6,15 @@ from typing import Annotated
 import typer
 
 from moorage.core.problems import MoorageError, counted, errors, in_order, remedy, shown
+from moorage.features.stores.part import StoreArgs
+from moorage.guard.verdict import judge
+from moorage.report.faults import catching_faults
 from moorage_cli.options import EnvironmentOption, FormatOption, PartArgument, StackArgument, SystemsOption
 from moorage_cli.output import PROBLEM, judged, load, print_json, print_table, say, say_problems
+from moorage_ops import store, store_access
+from moorage_ops.store_entries import needed_entries, once_moved
 
-group = typer.Typer(name="secret", help="Values in the secret store.", no_args_is_help=True)
+secret = typer.Typer(name="secret", help="Values in the secret store.", no_args_is_help=True)
 _NEXT = {
     "kubernetes": "`moorage up` creates these, so there is nothing to apply.",
     "vault": "Run this with `sh`, logged in to Vault as someone who may write policies and roles.",
@@ -17,7 +22,7 @@ _NEXT = {
 }
 
 
-@group.command("set")
+@secret.command("set")
 def set_secret(
     target: PartArgument,
     environment: EnvironmentOption,
@@ -25,8 +30,6 @@ def set_secret(
     path: Annotated[str | None, typer.Option("--path", help="Which entry, for an external broker.")] = None,
 ) -> None:
     """Write one value of a remote secret or external resource, from stdin. For other stores, say what to set."""
-    from moorage_ops import store
-
     system, _, name = target.partition("/")
     entries = {one.path: one for one in store.store_entries(judged(), system, name, environment)}
     namespace = store.backing_namespace(next(iter(entries.values())))
@@ -65,12 +68,6 @@ def secret_store(
     output: FormatOption = "text",
 ) -> None:
     """Print the roles and policies that the cluster's secret backend needs."""
-    from moorage.features.stores.part import StoreArgs
-    from moorage.guard.verdict import judge
-    from moorage.report.faults import catching_faults
-    from moorage_ops import store_access
-    from moorage_ops.store_entries import needed_entries, once_moved
-
     sources = load()
     cluster = sources.cluster(stack)
     backend = cluster.spec.secret_backend

@@ -1,22 +1,18 @@
 """`moorage status`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import typer
 
 from moorage.core.problems import errors, printable
+from moorage.report.health import PartStatus
 from moorage_cli.options import FormatOption, StackArgument, SystemsOption
 from moorage_cli.output import PROBLEM, judged, print_json, print_table, say, say_problems
-
-if TYPE_CHECKING:
-    from moorage.report.health import PartStatus
+from moorage_ops.status import statuses
 
 
 def status(stack: StackArgument, systems: SystemsOption = None, output: FormatOption = "text") -> None:
     """Show each part in each environment: its versions, replicas and health."""
-    from moorage_ops.status import statuses
-
     verdict = judged()
     verdict.sources.refuse_unknown_systems(systems or ())
     refusals = [problem for problem in errors(verdict.problems) if not systems or problem.system in systems]
@@ -33,7 +29,7 @@ def status(stack: StackArgument, systems: SystemsOption = None, output: FormatOp
         raise typer.Exit(PROBLEM)
 
 
-def _print_grid(system: str, found: list["PartStatus"]) -> None:
+def _print_grid(system: str, found: list[PartStatus]) -> None:
     environments = list(dict.fromkeys(one.environment for one in found))
     cells = {(one.type, one.name, one.environment): _cell(one) for one in found}
     parts = sorted({(one.type, one.name) for one in found})
@@ -51,7 +47,7 @@ def _print_grid(system: str, found: list["PartStatus"]) -> None:
     print()
 
 
-def _cell(one: "PartStatus") -> str:
+def _cell(one: PartStatus) -> str:
     if one.pinned is None:
         return one.health
     others = "" if one.running == (one.pinned,) else f" (runs {', '.join(one.running) or 'nothing'})"

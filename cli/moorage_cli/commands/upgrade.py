@@ -5,8 +5,12 @@ from typing import Annotated
 
 import typer
 
+from moorage.edit.lookup import find_plan
+from moorage.edit.upgrade import plan_upgrade
+from moorage.edit.write import apply_edits, check_edits
 from moorage_cli.options import EnvironmentOption, PartArgument
 from moorage_cli.output import judged, say_problems
+from moorage_ops.upgrades import require_backup, require_verified
 
 
 def upgrade(
@@ -21,11 +25,6 @@ def upgrade(
     ] = False,
 ) -> None:
     """Raise a resource's version in one environment, once the one before it runs that version well."""
-    from moorage.edit.lookup import find_plan
-    from moorage.edit.upgrade import plan_upgrade
-    from moorage.edit.write import apply_edits, check_edits
-    from moorage_ops.upgrades import require_backup, require_verified
-
     verdict = judged()
     step = plan_upgrade(verdict, target, to, environment)
     if step is None:

@@ -6,6 +6,7 @@ import typer
 
 from moorage_cli.options import EnvironmentOption, FormatOption, WaitOption
 from moorage_cli.output import PROBLEM, judged, print_json, print_table
+from moorage_ops.verify import verify as run_checks
 
 
 def verify(
@@ -15,9 +16,7 @@ def verify(
     output: FormatOption = "text",
 ) -> None:
     """Check that the pinned versions have rolled out, and that the environment's `url` answers."""
-    from moorage_ops import verify as verifying
-
-    verification = verifying.verify(judged(), system, environment, wait)
+    verification = run_checks(judged(), system, environment, wait)
     if output == "json":
         print_json({"outcome": verification.outcome, "checks": [check._asdict() for check in verification.checks]})
     else:
