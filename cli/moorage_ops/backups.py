@@ -18,7 +18,7 @@ from moorage.guard.verdict import Verdict
 from moorage.kinds.database.spec import DatabaseArgs, folder_of
 from moorage.report.changes import dig
 from moorage.report.health import Health, operated_health
-from moorage_ops.backed_up import missing_volumes
+from moorage_ops.backup_contents import missing_volumes
 from moorage_stacks.kube import Kube
 from moorage_stacks.programs import ProgramFailed
 
@@ -32,7 +32,7 @@ class Request(NamedTuple):
     covers: Sequence[Part] = ()
 
 
-class Known(NamedTuple):
+class ListedBackup(NamedTuple):
     of: str
     name: str
     phase: str
@@ -88,7 +88,7 @@ def outcomes(started: Sequence[Request], kube: Kube, wait_seconds: int) -> Itera
             time.sleep(max(0, min(_POLL_SECONDS, deadline - time.monotonic())))
 
 
-def known(request: Request, kube: Kube) -> list[Known]:
+def list_backups(request: Request, kube: Kube) -> list[ListedBackup]:
     """Oldest first."""
     part, wanted = request.part, request.backup.body
     resource = f"backups.{wanted['apiVersion'].partition('/')[0]}"
@@ -96,7 +96,7 @@ def known(request: Request, kube: Kube) -> list[Known]:
         listed = kube.items(resource, f"--namespace={wanted['metadata']['namespace']}")
     except ProgramFailed as error:
         raise _explained(error, f"list the backups of {_subject(part)}") from None
-    own = (_known(part, body) for body in listed if _is_own(part, body))
+    own = (_listed(part, body) for body in listed if _is_own(part, body))
     return sorted(own, key=lambda one: (not one.finished, one.finished, one.name))
 
 
@@ -107,10 +107,10 @@ def _is_own(part: Part, body: Json) -> bool:
     return bool(dig(body, "spec", "storageLocation") == part.args.namespace)
 
 
-def _known(part: Part, body: Json) -> Known:
+def _listed(part: Part, body: Json) -> ListedBackup:
     status = body.get("status", {})
     major = status.get("majorVersion")
-    return Known(
+    return ListedBackup(
         part.id.name,
         body["metadata"]["name"],
         status.get("phase", "unknown"),

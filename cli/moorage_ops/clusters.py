@@ -6,8 +6,8 @@ from pathlib import Path
 from moorage.config.policy import PROJECT_FILE
 from moorage.config.stacks import CONFIG_KEY, load_clusters, read_stack, stack_file, stack_name_fault
 from moorage.core.problems import MoorageError, Problem
-from moorage.edit.lines import YamlText, inline
 from moorage.edit.write import apply_edits, write_atomically
+from moorage.edit.yaml_text import YamlText, inline
 from moorage.source.document import read_document
 from moorage.source.files import DiskFiles
 from moorage_stacks.programs import ProgramFailed

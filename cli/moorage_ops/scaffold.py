@@ -9,8 +9,8 @@ from moorage.config.github import CONFIG_KEY, GITHUB_FILE, OWNER_KEY
 from moorage.config.stacks import stack_file, stacks_with
 from moorage.core.names import fill_template
 from moorage.core.problems import MoorageError
-from moorage.edit.lines import YamlText, inline
 from moorage.edit.write import write_atomically
+from moorage.edit.yaml_text import YamlText, inline
 from moorage.link.load import load_sources
 from moorage.link.sources import Sources
 from moorage.report.codeowners import CODEOWNERS_FILE, GENERATED, codeowners, fresh_codeowners

@@ -32,9 +32,9 @@ from moorage.workload.expose.spec import Auth, Gateway, Route
 from moorage.workload.ports import PortSpec
 from moorage.workload.probes import Probes
 from moorage.workload.raw.part import ManifestsArgs
+from moorage.workload.run.job_specs import JobSpec, MigrateSpec
 from moorage.workload.run.rollouts import RolloutSpec
 from moorage.workload.run.scaling import Scale
-from moorage.workload.run.tasks import JobSpec, MigrateSpec
 from moorage.workload.secrets import SecretArgs
 from moorage.workload.signals import SloSpec
 from moorage.workload.volumes import VolumeArgs

@@ -15,8 +15,8 @@ from moorage_components.objects import child_name, register_objects
 from moorage_components.part import PartComponent
 from moorage_stacks.confirming import Confirmer
 from moorage_stacks.decision import Decision
+from moorage_stacks.deployed_jobs import keep_existing_jobs
 from moorage_stacks.freeze import Registered, freeze
-from moorage_stacks.jobs import keep_existing_jobs
 from moorage_stacks.urns import PLATFORM_TYPE, Urn
 
 # An operator's first start includes pulling its images.

@@ -13,9 +13,9 @@ from moorage.report.review import Review, review, review_faults
 from moorage_stacks.cluster import register
 from moorage_stacks.confirming import Confirmer
 from moorage_stacks.decision import Decision, Intent, decide
+from moorage_stacks.deployed_jobs import free_claims
 from moorage_stacks.engine import run_engine
 from moorage_stacks.events import Outcome, visible
-from moorage_stacks.jobs import free_claims
 from moorage_stacks.stack import Stack
 from moorage_stacks.state import State
 from moorage_stacks.targets import targets_of

@@ -144,7 +144,7 @@ def test_the_other_systems_environments_expire(moorage, repository, trip):
 
 def test_secret_store_prints_the_other_systems_roles(moorage, repository, trip):
     repository.declare(*(reading(name=name) for name in NAMES), clusters=backed(environments=["dev"]))
-    trip("moorage_ops.store_access.access_of")
+    trip("moorage_cli.commands.secret.access_of")
     ran = moorage("secret-store dev --format=json", code=1)
     assert [one["system"] for one in ran.json["identities"]] == ["zoo"]
     assert_names_the_fault(ran)

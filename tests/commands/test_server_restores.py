@@ -8,7 +8,7 @@ import itertools
 import pytest
 
 from moorage.core.problems import MoorageError
-from moorage.edit.servers import find_backed_up_server
+from moorage.edit.backed_up_servers import find_backed_up_server
 from moorage_ops.backups import outcomes, requests
 from moorage_ops.host_paths import host_path_warnings
 from moorage_ops.server_restore import server as live

@@ -3,7 +3,7 @@
 import pytest
 
 from moorage.core.problems import MoorageError
-from moorage.edit.lines import YamlText
+from moorage.edit.yaml_text import YamlText
 from moorage.source.document import parse_document
 
 

@@ -10,7 +10,7 @@ from moorage.core.problems import errors
 from moorage.report.attention import store_keys
 from moorage.report.compare import compare
 from moorage.report.words import in_words
-from moorage_ops.store_entries import needed_entries
+from moorage_ops.secret_store.entries import needed_entries
 from moorage_stacks.programs import find_program
 from support import fleets, grafana
 from support.fleets import SOON, objects, refusals, warnings

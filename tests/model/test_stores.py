@@ -5,7 +5,7 @@ import pytest
 from moorage.features.stores.part import STORE, StoreArgs
 from moorage.report.attention import store_keys
 from moorage.report.compare import compare
-from moorage_ops.store_access import access_of
+from moorage_ops.secret_store.access import access_of
 from support.backups import BUCKET, CLUSTERS, OFFSITE, TO_BUCKET
 from support.fleets import accepted, body, judged, objects, refusal, refusals, service, system, warnings, with_resource
 from support.stores import BACKENDS, PULL, backed, reading

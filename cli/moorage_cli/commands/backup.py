@@ -11,8 +11,8 @@ from moorage.edit.lookup import find_plan
 from moorage.kinds.database import DATABASE
 from moorage_cli.options import EnvironmentOption, TargetArgument
 from moorage_cli.output import PROBLEM, judged, print_table, progress, say
-from moorage_ops.backups import Known, Request, known, outcomes, requests, start
-from moorage_ops.rehearsal import DEFAULT_SECONDS, rehearse
+from moorage_ops.backups import ListedBackup, Request, list_backups, outcomes, requests, start
+from moorage_ops.scratch_restore import DEFAULT_SECONDS, restore_into_scratch
 from moorage_stacks.kube import Kube
 
 
@@ -76,7 +76,7 @@ def _verify(wanted: list[Request], kube: Kube, wait: int) -> list[str]:
     for part in databases:
         try:
             with progress(f"Restoring {part.id.name} into a scratch server"):
-                contents = rehearse(part, kube, wait or DEFAULT_SECONDS)
+                contents = restore_into_scratch(part, kube, wait or DEFAULT_SECONDS)
         except MoorageError as error:
             faults += str(error).splitlines()
         else:
@@ -85,14 +85,14 @@ def _verify(wanted: list[Request], kube: Kube, wait: int) -> list[str]:
 
 
 def _list(wanted: list[Request], kube: Kube) -> list[str]:
-    rows, faults = list[Known](), []
+    rows, faults = list[ListedBackup](), []
     for request in wanted:
         try:
-            rows += known(request, kube)
+            rows += list_backups(request, kube)
         except MoorageError as error:
             faults.append(str(error))
     if rows:
-        print_table([[field.upper() for field in Known._fields], *rows])
+        print_table([[field.upper() for field in ListedBackup._fields], *rows])
     elif not faults:
         say("The cluster knows no backup of it yet.")
     return faults

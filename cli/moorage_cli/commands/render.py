@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from moorage.core.problems import InvalidFiles, counted, errors
-from moorage.edit.tree import replace_tree
+from moorage.edit.render_folder import replace_tree
 from moorage.report import render as rendering
 from moorage.report.dumping import as_yaml
 from moorage_cli.options import StackArgument, SystemsOption

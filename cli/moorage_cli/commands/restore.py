@@ -9,7 +9,7 @@ from moorage.edit.restore import finished_restore, volume_restore
 from moorage.edit.write import apply_edits
 from moorage_cli.options import EnvironmentOption, TargetArgument
 from moorage_cli.output import judged, say, say_problems
-from moorage_ops.archives import prepared_restore
+from moorage_ops.database_restore import prepared_restore
 
 
 def restore(

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from moorage.core.models import Json
+from moorage.edit.backed_up_servers import find_backed_up_server
 from moorage.edit.lookup import find_plan
-from moorage.edit.servers import find_backed_up_server
 from moorage.workload.part import WORKLOAD
 from moorage_cli.commands.up import up
 from moorage_cli.deploying import intent_for, open_deployer

@@ -11,8 +11,9 @@ from moorage.guard.verdict import judge
 from moorage.report.faults import catching_faults
 from moorage_cli.options import EnvironmentOption, FormatOption, PartArgument, StackArgument, SystemsOption
 from moorage_cli.output import PROBLEM, judged, load, print_json, print_table, say, say_problems
-from moorage_ops import store, store_access
-from moorage_ops.store_entries import needed_entries, once_moved
+from moorage_ops.secret_store.access import access_of, as_text
+from moorage_ops.secret_store.entries import needed_entries, once_moved
+from moorage_ops.secret_store.values import backing_namespace, entries_of, write_value
 
 secret = typer.Typer(name="secret", help="Values in the secret store.", no_args_is_help=True)
 _NEXT = {
@@ -31,8 +32,8 @@ def set_secret(
 ) -> None:
     """Write one value of a remote secret or external resource, from stdin. For other stores, say what to set."""
     system, _, name = target.partition("/")
-    entries = {one.path: one for one in store.store_entries(judged(), system, name, environment)}
-    namespace = store.backing_namespace(next(iter(entries.values())))
+    entries = {one.path: one for one in entries_of(judged(), system, name, environment)}
+    namespace = backing_namespace(next(iter(entries.values())))
     if namespace is None:
         for one in entries.values():
             print(f"{one.path}: {', '.join(one.keys)}")
@@ -46,7 +47,7 @@ def set_secret(
     value = value.rstrip(b"\r\n") if value.count(b"\n") == 1 else value
     if not value:
         raise MoorageError("stdin is empty, so nothing was written; pipe the value in")
-    store.write_value(entry, namespace, key, value)
+    write_value(entry, namespace, key, value)
     print(f"Set {key} of {entry.path} in the store {entry.store}.")
     say("Running pods keep the old value; raise `rotation` once the store has been read, to restart them.")
 
@@ -83,7 +84,7 @@ def secret_store(
         for part in plan.parts_on(stack) if not systems or name in systems else ():
             if isinstance(part.args, StoreArgs):
                 with catching_faults(sources, name, refused):
-                    identities.append(store_access.access_of(part.args))
+                    identities.append(access_of(part.args))
     if output == "json":
         print_json({"backend": backend.type, "identities": identities, "entries": [one._asdict() for one in needed]})
     elif not identities:
@@ -91,7 +92,7 @@ def secret_store(
     elif entries:
         print_table([(one.entry, ", ".join(one.keys), f"from {one.source}" if one.source else "") for one in needed])
     else:
-        sys.stdout.write(store_access.as_text(backend, identities))
+        sys.stdout.write(as_text(backend, identities))
         sys.stdout.flush()
         say(_NEXT[backend.type])
     if present:

@@ -16,7 +16,7 @@ from moorage.kinds.backup import NOT_BACKED_UP
 from moorage.report.changes import dig
 from moorage.workload.raw.shapes import mounted_claims
 from moorage.workload.volume_restores import VELERO_API, WAITING, idle_container
-from moorage_ops.backed_up import CLAIM, stateful_sets
+from moorage_ops.backup_contents import CLAIM, stateful_sets
 from moorage_ops.server_restore.journal import Journal, owned_by
 from moorage_ops.server_restore.planning import copies_of
 from moorage_ops.server_restore.server import Server
@@ -32,7 +32,7 @@ def fill(server: Server, journal: Journal, owner: Json) -> None:
     by_pod: dict[str, list[str]] = {}
     for claim, copy in copies.items():
         by_pod.setdefault(copy["spec"]["pod"]["name"], []).append(claim)
-        server.ensure(server.beside(CLAIM, journal.incoming(claim)) | {"spec": _room_for(server, live[claim])})
+        server.ensure(server.spare(CLAIM, journal.incoming(claim)) | {"spec": _new_claim_spec(server, live[claim])})
     requests = {}
     for claims in by_pod.values():
         pod = server.ensure(_helper(server, journal, live, claims, owner["metadata"]["uid"]))
@@ -73,7 +73,7 @@ def _why_waiting(server: Server) -> str:
     return "; see that its node-agent runs on every node"
 
 
-def _room_for(server: Server, claim: Json) -> Json:
+def _new_claim_spec(server: Server, claim: Json) -> Json:
     """Large enough for the claim's template too, since the StatefulSet may be the one to make the claim again."""
     spec = claim["spec"]
     templates = (

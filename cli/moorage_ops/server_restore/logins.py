@@ -30,7 +30,7 @@ def compare_passwords(server: Server, journal: Journal, owner: Json) -> bool:
     if journal.backup:
         _fetch_secret(server, journal, owner)
     incoming, live = server.get(incoming_secret(server, journal)), server.get(declared_secret(server).body)
-    kept = server.beside("Secret", journal.kept(name), journal.number)
+    kept = server.spare("Secret", journal.kept(name), journal.number)
     # One of this name would be left from an earlier restore, whose volumes are gone.
     server.delete([kept])
     # An undo finds a Secret only if its restore changed the passwords, perhaps so far only in the stack.
@@ -52,7 +52,7 @@ def renew_logins(server: Server) -> None:
 
 def _fetch_secret(server: Server, journal: Journal, owner: Json) -> None:
     """Has Velero bring back the backup's Secret under another name."""
-    name, wanted = server.logins.secret, server.beside("Secret", journal.incoming(server.logins.secret))
+    name, wanted = server.logins.secret, server.spare("Secret", journal.incoming(server.logins.secret))
     patches = [
         {"metadata": dict.fromkeys(("labels", "annotations", "managedFields"))},
         {"metadata": wanted["metadata"]},

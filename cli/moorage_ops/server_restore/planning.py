@@ -7,7 +7,7 @@ from moorage.core.models import Json
 from moorage.core.problems import MoorageError, shown
 from moorage.report.changes import dig
 from moorage.workload.volume_restores import VELERO_API
-from moorage_ops.backed_up import claims_in_use, stateful_sets, volume_copies
+from moorage_ops.backup_contents import claims_in_use, stateful_sets, volume_copies
 from moorage_ops.server_restore.journal import Journal, kept_name
 from moorage_ops.server_restore.server import REPLACED, Server
 from moorage_stacks.kube import stub

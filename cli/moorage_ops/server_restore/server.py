@@ -13,7 +13,7 @@ from moorage.core.problems import MoorageError
 from moorage.kinds.backup import NOT_BACKED_UP, VELERO, StoredLogins
 from moorage.kinds.base import Kind
 from moorage.kinds.stateful import lasting_labels
-from moorage_ops.backed_up import CLAIM
+from moorage_ops.backup_contents import CLAIM
 from moorage_stacks.kube import Kube, as_list, stub, stub_of
 
 # On what a restore has replaced and kept: the restore's number.
@@ -53,7 +53,7 @@ class Server:
         return self.part.type.stored_logins(self.part.args) if isinstance(self.part.type, Kind) else StoredLogins()
 
     @property
-    def patience(self) -> int:
+    def wait_seconds(self) -> int:
         return self.cluster.wait_seconds or _USUAL_WAIT_SECONDS
 
     def command(self, backup: str) -> str:
@@ -61,7 +61,7 @@ class Server:
         choice = f"--backup {backup}" if backup else "--undo"
         return f"moorage restore {self.target} --env {self.part.id.environment} {choice}"
 
-    def beside(self, kind: str, name: str, replaced_by: int = 0) -> Json:
+    def spare(self, kind: str, name: str, replaced_by: int = 0) -> Json:
         """The start of a claim or Secret that stands beside the server's own."""
         body = stub("v1", kind, self.namespace, name)
         number = {REPLACED: str(replaced_by)} if replaced_by else {}
@@ -105,8 +105,8 @@ class Server:
 
     def wait(self, fault: Callable[[], str | None], *, without_limit: bool = False) -> None:
         """Until `fault` has nothing more to report."""
-        deadline = time.monotonic() + self.patience
+        deadline = time.monotonic() + self.wait_seconds
         while found := fault():
             if time.monotonic() >= deadline and not without_limit:
-                raise MoorageError(f"after {self.patience}s, {found}")
+                raise MoorageError(f"after {self.wait_seconds}s, {found}")
             time.sleep(_POLL_SECONDS)

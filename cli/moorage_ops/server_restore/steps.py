@@ -39,7 +39,7 @@ def carry_out(
             renew_logins(server)
         _forget(server, journal)
     except MoorageError as error:
-        raise MoorageError(f"{error}\n{_way_on(server, journal)}") from None
+        raise MoorageError(f"{error}\n{_how_to_continue(server, journal)}") from None
 
 
 def abandon(server: Server, journal: Journal) -> None:
@@ -89,7 +89,7 @@ def _forget(server: Server, journal: Journal) -> None:
     server.delete([journal_map(server)])
 
 
-def _way_on(server: Server, journal: Journal) -> str:
+def _how_to_continue(server: Server, journal: Journal) -> str:
     again, undo = f"`{server.command(journal.backup)}`", f"`{server.command('')}`"
     if journal.stage == "copy":
         removal = f" {undo} removes what was copied, so that you can start afresh." if journal.backup else ""

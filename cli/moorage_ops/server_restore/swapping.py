@@ -11,7 +11,7 @@ from moorage.core.objects import manifest, present
 from moorage.core.problems import MoorageError
 from moorage.report.changes import dig
 from moorage.workload.raw.shapes import mounted_claims
-from moorage_ops.backed_up import CLAIM, stateful_sets
+from moorage_ops.backup_contents import CLAIM, stateful_sets
 from moorage_ops.server_restore.journal import Journal, Swap, Volume
 from moorage_ops.server_restore.server import Server
 from moorage_stacks.programs import ProgramFailed
@@ -61,7 +61,7 @@ def swap(server: Server, journal: Journal) -> None:
         if one.old:
             kept = journal.kept(one.name)
             _reserve(server, one.old, kept)
-            _create_claim(server, server.beside(CLAIM, kept, journal.number) | {"spec": _spec(one, one.old)})
+            _create_claim(server, server.spare(CLAIM, kept, journal.number) | {"spec": _spec(one, one.old)})
             bound[kept] = one.old.name
     server.wait(lambda: _unbound(server, bound))
     for volume in volumes:

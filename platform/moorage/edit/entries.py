@@ -6,8 +6,8 @@ from moorage.config.pins import pins_file
 from moorage.core import names
 from moorage.core.models import Json
 from moorage.core.problems import MoorageError, remedy, shown
-from moorage.edit.lines import YamlText, inline
 from moorage.edit.write import Edits
+from moorage.edit.yaml_text import YamlText, inline
 from moorage.link.sources import Sources
 from moorage.registry.entry import Entry
 from moorage.registry.load import REGISTRY_FILE

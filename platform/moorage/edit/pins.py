@@ -4,8 +4,8 @@ from pydantic import ValidationError
 
 from moorage.config.pins import Pin
 from moorage.core.problems import InvalidFiles, MoorageError
-from moorage.edit.lines import YamlText
 from moorage.edit.write import Edits
+from moorage.edit.yaml_text import YamlText
 from moorage.link.sources import Sources
 
 

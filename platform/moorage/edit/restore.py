@@ -10,10 +10,10 @@ from moorage.core import names
 from moorage.core.models import Json
 from moorage.core.objects import present
 from moorage.core.problems import MoorageError, remedy, shown
-from moorage.edit.lines import YamlText, inline
+from moorage.edit.backed_up_servers import server_commands
 from moorage.edit.lookup import find_plan, find_server
-from moorage.edit.servers import server_commands
 from moorage.edit.write import Edits
+from moorage.edit.yaml_text import YamlText, inline
 from moorage.guard.transitions import Authority
 from moorage.guard.verdict import Verdict
 from moorage.kinds.database.spec import IMAGES, DatabaseArgs, RestoreSpec, server_name

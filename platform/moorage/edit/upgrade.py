@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from moorage.core.part import Evidence, Part
 from moorage.core.problems import MoorageError, shown
-from moorage.edit.lines import YamlText
 from moorage.edit.lookup import find_server
 from moorage.edit.write import Edits
+from moorage.edit.yaml_text import YamlText
 from moorage.guard.verdict import Verdict
 from moorage.kinds.base import AnyKind
 from moorage.kinds.images import tag_fault, tag_of

@@ -14,9 +14,9 @@ from moorage.workload.expose.spec import Gateway, Route
 from moorage.workload.identity import ServiceAccountSpec
 from moorage.workload.ports import PortName, PortSpec
 from moorage.workload.probes import Probes
+from moorage.workload.run.job_specs import JobSpec, MigrateSpec
 from moorage.workload.run.rollouts import RolloutSpec
 from moorage.workload.run.scaling import Scale
-from moorage.workload.run.tasks import JobSpec, MigrateSpec
 from moorage.workload.run.waiting import WAIT_IMAGE
 from moorage.workload.spec import DEFAULT_PORT, DEFAULT_USER
 from moorage.workload.volumes import Mount, MountPath

@@ -37,7 +37,7 @@ def pod_template(args: WorkloadArgs, labels: Mapping[str, str]) -> Json:
     return template | {"spec": deep_merged(pod, args.pod_spec)}
 
 
-def task_template(args: WorkloadArgs, labels: Mapping[str, str], command: Sequence[str]) -> Json:
+def job_template(args: WorkloadArgs, labels: Mapping[str, str], command: Sequence[str]) -> Json:
     """Without the volumes that only one pod can hold, and without init containers, which may wait for a migration."""
     mounts = {name: mount for name, mount in args.mounts.items() if mount.shared}
     own = args.but(mounts=mounts, init_containers={})

@@ -28,9 +28,9 @@ from moorage.workload.identity import ServiceAccountSpec
 from moorage.workload.ports import PortName, PortSpec
 from moorage.workload.probes import Probes
 from moorage.workload.raw.spec import ExternalSpec, ExtraManifests
+from moorage.workload.run.job_specs import JobSpec, MigrateSpec
 from moorage.workload.run.rollouts import RolloutSpec
 from moorage.workload.run.scaling import ScaleSpec
-from moorage.workload.run.tasks import JobSpec, MigrateSpec
 from moorage.workload.secrets import SecretRefSpec, SecretSpec
 from moorage.workload.signals import MetricsSpec, SloSpec, Uptime, UptimeSpec
 from moorage.workload.volumes import VolumeSpec

@@ -16,7 +16,7 @@ from moorage.edit.compose.secrecy import is_secret_name
 from moorage.edit.compose.services import read_services
 from moorage.edit.compose.system import SystemDraft, Target
 from moorage.edit.entries import default_environments, new_system, system_file
-from moorage.edit.lines import inline
+from moorage.edit.yaml_text import inline
 from moorage.link.sources import Sources
 from moorage.source.document import Where, parse_document
 from moorage.source.files import MAX_FILE_BYTES, Files

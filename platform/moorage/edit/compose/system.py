@@ -10,12 +10,12 @@ from moorage.core.objects import present
 from moorage.core.problems import shown
 from moorage.edit.compose.addresses import Client, Hosts
 from moorage.edit.compose.backends import BROKER
+from moorage.edit.compose.commands import Commands, draft_user
 from moorage.edit.compose.credentials import server_settings
 from moorage.edit.compose.links import Needs, choose_holders, choose_migrations, draft_events, find_needs
 from moorage.edit.compose.naming import Names
 from moorage.edit.compose.ports import draft_ports
 from moorage.edit.compose.resources import draft_resource
-from moorage.edit.compose.running import Commands, draft_user
 from moorage.edit.compose.secrecy import Secrecy, has_secret_name
 from moorage.edit.compose.services import Service
 from moorage.edit.compose.sizes import draft_sizes, read_replicas

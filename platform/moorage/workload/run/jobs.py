@@ -7,8 +7,8 @@ from moorage.core.models import Json
 from moorage.core.objects import Object, manifest
 from moorage.core.scalars import seconds
 from moorage.workload.args import WorkloadArgs
-from moorage.workload.pod import task_template
-from moorage.workload.run.tasks import JobSpec, MigrateSpec
+from moorage.workload.pod import job_template
+from moorage.workload.run.job_specs import JobSpec, MigrateSpec
 from moorage.workload.run.waiting import after_waiting
 
 # Kubernetes adds 11 characters for each run's Job.
@@ -86,7 +86,7 @@ def _named(prefix: str, content: object) -> str:
 
 def _job_spec(args: WorkloadArgs, labels: Mapping[str, str], job: JobSpec | MigrateSpec, retries: int) -> Json:
     """Deployed Jobs are named after this, so a change to it would run them all again."""
-    template = task_template(args, labels, job.command)
+    template = job_template(args, labels, job.command)
     return {"backoffLimit": retries, "activeDeadlineSeconds": seconds(job.timeout), "template": template}
 
 

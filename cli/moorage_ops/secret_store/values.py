@@ -31,7 +31,7 @@ class StoreEntry:
     backing: str | None = None
 
 
-def store_entries(verdict: Verdict, system: str, name: str, environment: str) -> list[StoreEntry]:
+def entries_of(verdict: Verdict, system: str, name: str, environment: str) -> list[StoreEntry]:
     """Of a remote secret or an external resource. An external broker has one for each component."""
     plan = find_plan(verdict, system, environment)
     remote = {part.id.name: part for part in plan.parts if part.type.store_paths(part.args)}

@@ -15,7 +15,7 @@ from moorage.report.faults import build_systems
 from moorage.report.render import shared_objects
 
 
-class Needed(NamedTuple):
+class NeededEntry(NamedTuple):
     # As the backend names it.
     entry: str
     keys: list[str]
@@ -32,13 +32,13 @@ def once_moved(sources: Sources, stack: str) -> Sources:
 
 def needed_entries(
     moved: Verdict, present: Verdict | None, stack: str, systems: Collection[str], faults: list[Problem]
-) -> list[Needed]:
+) -> list[NeededEntry]:
     before = _reads(present, stack, systems, faults) if present else {}
     keys: dict[tuple[str, str], set[str]] = {}
     for target, read in _reads(moved, stack, systems, faults).items():
         if read.store.startswith(IDENTITY_PREFIX) and not is_token_store(read.store):
             keys.setdefault((read.entry, before[target].entry if target in before else ""), set()).add(read.key)
-    return [Needed(entry, sorted(own), source or None) for (entry, source), own in sorted(keys.items())]
+    return [NeededEntry(entry, sorted(own), source or None) for (entry, source), own in sorted(keys.items())]
 
 
 class _Read(NamedTuple):

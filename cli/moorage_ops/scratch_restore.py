@@ -26,7 +26,7 @@ from (select * from pg_tables where schemaname not in ('pg_catalog', 'informatio
 """
 
 
-def rehearse(part: Part, kube: Kube, seconds: int) -> str:
+def restore_into_scratch(part: Part, kube: Kube, seconds: int) -> str:
     """Says what the backup holds. Raises MoorageError if it cannot be restored or read."""
     args, subject = part.args, f"{part.id.system}/{part.id.name} in {part.id.environment}"
     assert isinstance(args, DatabaseArgs)
