@@ -12,7 +12,7 @@ from moorage.core.models import Json
 from moorage.core.objects import Object, Password, as_applied, encoded, generations, without_ceded_fields
 from moorage.core.part import PartId
 from moorage.report.faults import Built
-from moorage.tenancy.shared import OPERATORS_GROUP, SharedGroup
+from moorage.tenancy.cluster_wide import OPERATORS_GROUP, SharedGroup
 from moorage_stacks.confirming import awaiting_confirmation
 from moorage_stacks.state import SECRET_SIGNATURE, State, revealed
 from moorage_stacks.urns import PLATFORM_TYPE, SYSTEM_TYPE, Urn

@@ -9,7 +9,7 @@ import pulumi_kubernetes as kubernetes
 from moorage.config.operators import OPERATORS
 from moorage.config.releases import Release
 from moorage.core.part import PartId
-from moorage.tenancy.shared import GATEWAY_GROUP, OPERATORS_GROUP
+from moorage.tenancy.cluster_wide import GATEWAY_GROUP, OPERATORS_GROUP
 from moorage_components import System, SystemArgs
 from moorage_components.objects import child_name, register_objects
 from moorage_components.part import PartComponent

@@ -21,7 +21,7 @@ from moorage.guard.verdict import Verdict, judge
 from moorage.link.sources import Sources
 from moorage.report.faults import build_systems, system_problem
 from moorage.report.render import shared_objects
-from moorage.tenancy.shared import SharedGroup
+from moorage.tenancy.cluster_wide import SharedGroup
 from moorage.workload.run.jobs import declared_name
 from moorage_stacks.changed import changed_systems
 from moorage_stacks.helm import blocked_releases

@@ -4,8 +4,8 @@ from functools import cache
 from typing import NamedTuple
 
 from moorage.core.part import PartId
+from moorage.tenancy.cluster_wide import shared_id
 from moorage.tenancy.environment import ENVIRONMENT
-from moorage.tenancy.shared import shared_id
 from moorage_components.by_type import COMPONENTS
 from moorage_components.described import TOKEN_PREFIX
 from moorage_components.environment import Environment

@@ -24,8 +24,8 @@ from moorage.registry.entry import Entry
 from moorage.registry.load import UNNAMED
 from moorage.registry.placement import place
 from moorage.source.document import Where
+from moorage.tenancy.cluster_wide import SharedGroup, shared_groups
 from moorage.tenancy.environment import Offer
-from moorage.tenancy.shared import SharedGroup, shared_groups
 
 # Stands for the system of an entry that took a deployed system's name. Its errors hold nobody.
 NEWCOMER = "(second entry)"

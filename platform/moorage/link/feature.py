@@ -12,7 +12,7 @@ from moorage.link.plan import EnvironmentPlan, Origin
 from moorage.link.scope import Scope
 from moorage.link.sources import Sources
 from moorage.source.document import Where
-from moorage.tenancy.shared import SharedGroup
+from moorage.tenancy.cluster_wide import SharedGroup
 
 
 class Earlier(NamedTuple):

@@ -21,7 +21,7 @@ from moorage.registry.references import check_references
 from moorage.registry.rules import check_rules
 from moorage.registry.spec import system_model
 from moorage.source.files import Files
-from moorage.tenancy.shared import PLATFORM
+from moorage.tenancy.cluster_wide import PLATFORM
 
 SYSTEM_MODEL = system_model(
     [one.system_keys for one in FEATURES if one.system_keys],

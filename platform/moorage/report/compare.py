@@ -12,7 +12,7 @@ from moorage.core.problems import Problem
 from moorage.guard.verdict import Verdict
 from moorage.report.changes import PASSWORD, RELEASE, Change, Operation
 from moorage.report.render import HIDDEN
-from moorage.tenancy.shared import OPERATORS_GROUP, shared_id
+from moorage.tenancy.cluster_wide import OPERATORS_GROUP, shared_id
 
 
 class _Resource(NamedTuple):

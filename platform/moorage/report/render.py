@@ -9,7 +9,7 @@ from moorage.core.part import PartId
 from moorage.core.problems import InvalidFiles
 from moorage.guard.verdict import Verdict
 from moorage.report.dumping import as_yaml
-from moorage.tenancy.shared import shared_id
+from moorage.tenancy.cluster_wide import shared_id
 from moorage.workload.part import WORKLOAD
 
 # Not valid base64 on purpose: applying a render must fail, not overwrite a password.

@@ -20,7 +20,7 @@ from moorage.core.problems import shown
 from moorage.features.grafana.args import API, instance_labels
 from moorage.kinds import remote
 from moorage.source.document import Where
-from moorage.tenancy.shared import SharedGroup, backend_home
+from moorage.tenancy.cluster_wide import SharedGroup, retained_namespace
 
 GRAFANA_GROUP = "grafana"
 # The one that the operator's release runs by default, and the group that it runs it as.
@@ -32,7 +32,7 @@ def grafana_groups(cluster: Cluster, policy: Policy) -> list[SharedGroup]:
     spec, store = cluster.spec, cluster.spec.secret_store
     if not spec.grafana:
         return []
-    home = backend_home(grafana_namespace(cluster.name))
+    home = retained_namespace(grafana_namespace(cluster.name))
     inside = [built for name, instance in spec.grafana.items() for built in _instance(cluster, name, instance)]
     stored = {credential.secret_name: credential for credential in _stored(spec, policy.grafana_profiles)}
     for name, credential in stored.items():

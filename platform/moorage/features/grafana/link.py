@@ -30,7 +30,7 @@ from moorage.link.scope import Scope
 from moorage.source.document import Document, Where
 from moorage.source.files import Unreadable
 from moorage.source.parse import BadYaml
-from moorage.tenancy.shared import SharedGroup
+from moorage.tenancy.cluster_wide import SharedGroup
 
 PART_NAME = "grafana"
 _ASK = "ask the platform team for another profile"

@@ -19,7 +19,7 @@ from moorage.kinds.backup import VELERO
 from moorage.link.feature import Earlier, Feature
 from moorage.link.plan import Origin
 from moorage.link.scope import Scope
-from moorage.tenancy.shared import SharedGroup
+from moorage.tenancy.cluster_wide import SharedGroup
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.signals import AVAILABILITY, LATENCY, SloSpec
 

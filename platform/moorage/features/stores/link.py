@@ -13,7 +13,7 @@ from moorage.kinds.backup import VELERO
 from moorage.link.feature import Feature
 from moorage.link.plan import EnvironmentPlan, Origin
 from moorage.link.scope import Scope
-from moorage.tenancy.shared import SharedGroup, backend_home
+from moorage.tenancy.cluster_wide import SharedGroup, retained_namespace
 
 SHARED = "shared"
 _PART_NAME = "secrets"
@@ -69,7 +69,7 @@ class StoresFeature(Feature):
         return {backend_namespace(cluster.name): "the secret backend"} if cluster.spec.secret_backend else {}
 
     def shared_groups(self, cluster: Cluster, policy: Policy) -> list[SharedGroup]:
-        home = backend_home(backend_namespace(cluster.name))
+        home = retained_namespace(backend_namespace(cluster.name))
         return [SharedGroup(SECRETS_GROUP, [home])] if cluster.spec.secret_backend else []
 
 

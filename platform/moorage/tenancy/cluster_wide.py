@@ -58,7 +58,7 @@ def shared_groups(
     return groups
 
 
-def backend_home(namespace: str) -> Object:
+def retained_namespace(namespace: str) -> Object:
     """What people put there is in no state, so it is never deleted, and admission refuses that too."""
     body = manifest("v1", "Namespace", namespace)
     body["metadata"]["labels"] = {names.PROTECTED: "true"}
