@@ -98,7 +98,7 @@ def finish(previewed: "Preview", applied: "Outcome") -> None:
 
 
 def _failing_parts(previewed: "Preview", applied: "Outcome") -> list["PartStatus"]:
-    """What the cluster says of the parts that failed. The engine only knows that it waited in vain."""
+    """Asks the cluster why the failed parts are not ready. Pulumi only knows that it timed out."""
     from moorage_ops.status import statuses
 
     decision, systems = previewed.decision, {part.system for part in applied.failed_parts} - {""}

@@ -19,7 +19,7 @@ from moorage_stacks.programs import ProgramFailed, run
 from moorage_stacks.stack import Stack
 from moorage_stacks.urns import PASSWORD_TYPE, Urn
 
-# Creating an object then applies ours over the live one, which can never replace it.
+# With these, the provider creates an object by applying it over the live one, so nothing is deleted.
 PROVIDER_ENV = {"PULUMI_K8S_UPSERT_EXISTING_OBJECTS": "true", "PULUMI_K8S_ENABLE_PATCH_FORCE": "true"}
 
 
@@ -40,7 +40,7 @@ def live_passwords(strays: list[Stray]) -> dict[Urn, str]:
 
 
 def import_passwords(stack: Stack, decision: Decision, passwords: dict[Urn, str]) -> None:
-    """An import writes its id, which is the password, in clear. So it runs in a scratch stack, and is copied over."""
+    """`pulumi import` saves the password unencrypted, so it runs in a scratch stack whose result is then copied."""
     if not passwords:
         return
     if not decision.state.resources:
@@ -78,7 +78,7 @@ def import_passwords(stack: Stack, decision: Decision, passwords: dict[Urn, str]
 
 
 def take_over_fields(stack: Stack, kube: Kube, strays: list[Stray]) -> None:
-    """While an earlier manager still shares a field, the next edit of that field would conflict with it."""
+    """Makes Pulumi the only manager of the adopted objects' fields. Otherwise its next edit would conflict."""
     ours = stack.state().objects
     live = kube.existing(stray.live for stray in strays if key_of(stray.live) in ours)
     for key, body in live.items():
@@ -92,7 +92,7 @@ def take_over_fields(stack: Stack, kube: Kube, strays: list[Stray]) -> None:
 
 
 def _import_in_scratch(stack: str, project: str, passwords: list[str]) -> dict[str, Json]:
-    """The provider's own state for each password, by its position, and for the provider itself."""
+    """Imports the passwords into a scratch stack, and returns the state entry of each and of their provider."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "Pulumi.yaml").write_text(json.dumps({"name": project, "runtime": "python"}))

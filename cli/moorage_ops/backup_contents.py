@@ -13,7 +13,7 @@ CLAIM = "PersistentVolumeClaim"
 
 
 def stateful_sets(part: Part, kube: Kube) -> dict[str, Json | None]:
-    """By name. One that the cluster does not have is None."""
+    """The part's live StatefulSets by name, with None for each that the cluster lacks."""
     own = part.type.stateful_sets(part.args) if isinstance(part.type, Kind) else _declared(part, "StatefulSet")
     live = kube.existing(stub("apps/v1", "StatefulSet", part.args.namespace, name) for name in own)
     return {name: live.get(("StatefulSet", part.args.namespace, name)) for name in own}
@@ -49,7 +49,7 @@ def volume_copies(backup: Json, kube: Kube) -> dict[str, Json]:
 
 
 def missing_volumes(backup: Json, parts: Sequence[Part], kube: Kube) -> list[str]:
-    """Velero calls a backup complete even when it passed over these."""
+    """The parts' volumes that the backup lacks. Velero calls a backup complete even if it skipped some."""
     copies = volume_copies(backup, kube) if parts else {}
     missing = []
     for part in parts:

@@ -42,7 +42,7 @@ class ListedBackup(NamedTuple):
 
 
 def requests(verdict: Verdict, target: str, environment: str, now: datetime.datetime) -> list[Request]:
-    """`target` is SYSTEM/RESOURCE, or SYSTEM for all of the environment that has backups."""
+    """The backups to take. `target` is SYSTEM/RESOURCE, or SYSTEM for everything in the environment."""
     system, is_resource, _ = target.partition("/")
     plan = find_plan(verdict, system, environment)
     found = []
@@ -75,7 +75,7 @@ def start(request: Request, kube: Kube, stack: str) -> None:
 
 
 def outcomes(started: Sequence[Request], kube: Kube, wait_seconds: int) -> Iterator[tuple[Request, Health]]:
-    """Each as it ends, and then those that the time ran out on."""
+    """Yields each backup as it ends, and after `wait_seconds` those that are still running."""
     deadline, waiting = time.monotonic() + wait_seconds, list(started)
     while waiting:
         is_late = time.monotonic() >= deadline
@@ -89,7 +89,7 @@ def outcomes(started: Sequence[Request], kube: Kube, wait_seconds: int) -> Itera
 
 
 def list_backups(request: Request, kube: Kube) -> list[ListedBackup]:
-    """Oldest first."""
+    """The backups of this part that the cluster has, oldest first."""
     part, wanted = request.part, request.backup.body
     resource = f"backups.{wanted['apiVersion'].partition('/')[0]}"
     try:
@@ -101,7 +101,7 @@ def list_backups(request: Request, kube: Kube) -> list[ListedBackup]:
 
 
 def _is_own(part: Part, body: Json) -> bool:
-    """Not by label: the operators make most backups themselves."""
+    """Labels cannot tell, because the operators create most backups and do not add Moorage's labels."""
     if isinstance(part.args, DatabaseArgs):
         return part.args.is_own_server(body["spec"]["cluster"]["name"])
     return bool(dig(body, "spec", "storageLocation") == part.args.namespace)

@@ -11,7 +11,7 @@ from requests import RequestException
 
 from moorage.core.problems import MoorageError
 
-# Whom comments made with a workflow's GITHUB_TOKEN are by. That token cannot ask for its own name.
+# The author of comments made with a workflow's GITHUB_TOKEN. That token cannot ask for its own name.
 ACTIONS_BOT = "github-actions[bot]"
 
 _LONGEST_WAIT_SECONDS = 120
@@ -27,7 +27,7 @@ class PullRequest:
 
 
 def pull_request(number: int | None) -> PullRequest:
-    """The one that the running workflow is about, unless `number` names another."""
+    """The pull request with this number, or else the one that the running workflow is about."""
     path = os.environ.get("GITHUB_EVENT_PATH")
     event = (json.loads(Path(path).read_text()) if path else {}).get("pull_request") or {}
     repository, number = os.environ.get("GITHUB_REPOSITORY"), number or event.get("number")
@@ -47,7 +47,7 @@ def write_job_summary(markdown: str) -> None:
 
 
 def keep_comment(pull: PullRequest, first_line: str, text: str, *, author: str | None, is_news: bool) -> Outcome:
-    """With no news, an earlier comment is rewritten, but none is started."""
+    """Updates the comment that starts with `first_line`. If there is none, creates it only if `is_news`."""
     token = os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")
     if not token:
         raise MoorageError("GITHUB_TOKEN is not set; give this step a token that may write pull requests")

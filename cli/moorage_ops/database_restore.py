@@ -1,4 +1,4 @@
-"""What the live cluster knows of a database's archives, and can do for them, before a restore is written."""
+"""Checks a database's restore against its archives in the live cluster, before the entry is edited."""
 
 import datetime
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ class Archives:
 
     @classmethod
     def read(cls, kube: Kube, args: DatabaseArgs) -> "Archives | None":
-        """None, where the cluster is out of reach or the database is not deployed."""
+        """Returns None if the cluster cannot be reached, or the database is not deployed."""
         try:
             kube.read()
             servers = {name: live_server(kube, args.namespace, name) for name in args.servers}
@@ -84,7 +84,7 @@ class Archives:
         raise MoorageError(f"the oldest backup in {wanted.folder} ended at {start}; choose a later time{other}")
 
     def complete(self, folder: str) -> bool:
-        """Gets all that has been written into the archive, and one more transaction. False if that could not be done.
+        """Makes one transaction, and waits until it is in the archive. Returns False if that could not be done.
 
         PostgreSQL stops a recovery at the first transaction after the wanted time, and fails if there is none.
         """

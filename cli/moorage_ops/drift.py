@@ -24,7 +24,7 @@ from moorage_stacks.urns import Urn
 class Drift:
     part: PartId
     urn: str
-    # With a Secret's values, so neither is ever shown.
+    # These two bodies include a Secret's values, so never print them.
     applied: Json
     live: Json | None
     manager: str
@@ -84,7 +84,7 @@ def restore(kube: Kube, drift: Drift) -> None:
     live = json.loads(kube.run(*apply, f"--field-manager={drift.manager}", stdin=json.dumps(drift.applied)))
     stub = json.dumps(stub_of(live))
     for entry in hand_managers(live):
-        # The server removes the fields that an applier stops sending, so the editor is made one.
+        # Server-side apply removes the fields that a manager stops sending, so apply nothing in the editor's name.
         entries = [{**one, "operation": "Apply"} if one == entry else one for one in live["metadata"]["managedFields"]]
         if entry in live["metadata"]["managedFields"] and not entry.get("subresource"):
             kube.set_managed_fields(live, entries)
@@ -92,12 +92,12 @@ def restore(kube: Kube, drift: Drift) -> None:
 
 
 def without_values(drift: Drift, message: str) -> str:
-    """kubectl's errors can quote what it sent."""
+    """Hides an error about a Secret, because kubectl may quote the values that it sent."""
     return "the server refused it" if drift.applied["kind"] == "Secret" else message
 
 
 def forget(stack: Stack, deleted: list[Drift]) -> None:
-    """Drops them from state, so that the next `up` creates them."""
+    """Drops objects that were deleted by hand from the state, so that the next `up` creates them."""
     if deleted:
         stack.refresh(*(f"--target={drift.urn}" for drift in deleted))
 

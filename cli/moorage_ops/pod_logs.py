@@ -1,4 +1,4 @@
-"""The end of a failing pod's log, fit to be shown in a CI job's own."""
+"""The last lines of a failing pod's log, with secrets hidden so that CI can print them."""
 
 import base64
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _SHORTEST_SECRET = 6
 
 
 def log_of(fault: PodFault, kube: Kube) -> tuple[str, ...]:
-    """Nothing, if this identity may not read it. The values of the pod's Secrets are left out, if it may read those."""
+    """Empty if this identity may not read the log. The pod's secret values are hidden if it may read them."""
     metadata = fault.pod["metadata"]
     if fault.container is None:
         return ()

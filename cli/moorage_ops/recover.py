@@ -29,6 +29,6 @@ def unlock_and_refresh(stack: Stack, cluster: Cluster) -> None:
 
 
 def is_our_own(stray: Stray) -> bool:
-    """Its labels show that a run of this stack created it, and was killed before recording that."""
+    """True if the object's labels show that a run of this stack created it, and was killed before recording it."""
     declared, live = (body["metadata"].get("labels", {}) for body in (stray.declared.body, stray.live))
     return all(declared.get(key) == live.get(key) for key in (names.CLUSTER, names.SYSTEM, names.ENVIRONMENT))

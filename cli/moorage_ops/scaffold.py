@@ -47,14 +47,14 @@ def _project_name(folder: Path) -> str:
 
 
 def starting_files(folder: Path, source: str) -> dict[str, str]:
-    """Written once, and the user's from then on."""
+    """The files of a new repository. They are written once, and belong to the user from then on."""
     return {
         path: _template(name, project=_project_name(folder), source=source) for path, name in _STARTING_FILES.items()
     }
 
 
 def github_files(folder: Path, organization: str | None) -> dict[str, str]:
-    """Also written once, but added to a repository that lacks them."""
+    """The GitHub stack's file and the credentials action, if the repository lacks them."""
     config = _template("github.yaml", project=_project_name(folder), organization=inline(organization or "my-org"))
     file = next((stack_file(one.name) for one in stacks_with(CONFIG_KEY, DiskFiles(folder))), GITHUB_FILE)
     files = {file: config, _CREDENTIALS: _template("credentials.yml")}
@@ -67,7 +67,7 @@ def github_files(folder: Path, organization: str | None) -> dict[str, str]:
 
 
 def generated_files(folder: Path, sources: Sources) -> dict[str, str]:
-    """Those that are out of date, less those that the user has taken over."""
+    """The generated files that are out of date. A file whose first-line marker was deleted is left alone."""
     marked = {
         f".github/workflows/{file.name}": _template("workflows", file.name)
         for file in (_TEMPLATES / "workflows").iterdir()
@@ -87,7 +87,7 @@ def generated_files(folder: Path, sources: Sources) -> dict[str, str]:
 
 
 def refresh_codeowners(folder: Path) -> dict[str, str]:
-    """Returns what it wrote."""
+    """Rewrites a generated CODEOWNERS that is out of date, and returns the new text by path."""
     files = DiskFiles(folder)
     text = fresh_codeowners(load_sources(files), files) if (folder / CODEOWNERS_FILE).exists() else None
     if text is None:

@@ -1,4 +1,4 @@
-"""What the live clusters must show before a resource's next step."""
+"""The live checks before an upgrade: a fresh backup, and a healthy resource in the environment before."""
 
 import datetime
 import json

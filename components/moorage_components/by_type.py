@@ -1,4 +1,4 @@
-"""Which component registers which sort of part."""
+"""The component class for each type of part."""
 
 from collections.abc import Callable
 from functools import partial

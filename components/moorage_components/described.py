@@ -1,4 +1,4 @@
-"""The components of the types that have no class to themselves."""
+"""Components for the resource types that have no class of their own, such as those from descriptors."""
 
 from collections.abc import Sequence
 from pathlib import Path

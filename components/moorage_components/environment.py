@@ -11,7 +11,7 @@ from moorage_components.children import Child
 from moorage_components.objects import DEFAULT_WAIT_SECONDS, child_name
 from moorage_components.part import PartComponent
 
-# The releases that must be there first, by operator.
+# Each operator's Helm release, which must be installed before the objects that need it.
 Operators = Mapping[str, pulumi.Resource]
 
 

@@ -51,7 +51,7 @@ def child_name(parent: str, name: str) -> str:
 def register_objects(
     parent: pulumi.Resource, name: str, objects: Sequence[Object], after: Sequence[pulumi.Resource], wait: int
 ) -> list[KubernetesObject]:
-    """In the order of `objects`. Each waits for `after`, which a parent's `depends_on` would not make it do."""
+    """Returns a resource for each object. Each depends on `after`, as a parent's `depends_on` is not inherited."""
     passwords = {
         password: _password(parent, child_name(name, password.key), password, protect)
         for password, protect in generations(objects).items()
@@ -105,7 +105,7 @@ def _object(
 
 
 def _data(built: Object, passwords: dict[Password, pulumi.Output[str]]) -> pulumi.Output[dict[str, str]]:
-    """One Output for all of its keys, as each costs the SDK several tasks."""
+    """A Secret's `data` as one Output, because an Output for each key is slow in Pulumi's SDK."""
     own = built.passwords
 
     def data(texts: list[str]) -> dict[str, str]:
@@ -116,6 +116,6 @@ def _data(built: Object, passwords: dict[Password, pulumi.Output[str]]) -> pulum
 
 
 def last_of(objects: Sequence[Object], resources: Sequence[KubernetesObject]) -> list[KubernetesObject]:
-    """Those that no other comes after. Waiting for them is waiting for all, and state lists every dependency."""
+    """The objects that no other depends on. Depending on just these waits for all, and keeps the state small."""
     earlier = {key for built in objects for key in built.after}
     return [resource for built, resource in zip(objects, resources, strict=True) if built.key not in earlier]

@@ -1,4 +1,4 @@
-"""What the components that stand for one part share."""
+"""The base classes of the components that each register one part."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic
@@ -54,7 +54,7 @@ class PartComponent(pulumi.ComponentResource, Generic[A]):
         return self.part_type.objects(args)
 
     def binding(self, consumer: str) -> Binding:
-        """What it gives the workload of that name."""
+        """The variables and network access that this gives the workload called `consumer`."""
         return deferred(self.args, lambda args: self.part_type.offer(args, consumer))
 
 

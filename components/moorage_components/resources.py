@@ -1,4 +1,4 @@
-"""What workloads use. Their names are plain strings, known before anything is deployed."""
+"""The components that workloads use, such as a database. Their names are known before anything is deployed."""
 
 from moorage.features.backup.part import BACKUP, BackupArgs
 from moorage.kinds.backup import Target

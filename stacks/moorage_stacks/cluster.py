@@ -24,7 +24,7 @@ _INSTALL_SECONDS = 300
 
 
 def register(decision: Decision, confirmer: Confirmer, left_out: Container[str] = ()) -> None:
-    """`left_out` are systems that the engine is not aimed at. Any other that is not registered would be deleted."""
+    """`left_out` are the systems that this run does not target. Pulumi deletes any other that is not registered."""
     cluster, wait, groups = decision.cluster, decision.wait_seconds, decision.shared_groups
     confirmer.start()
     keep_existing_jobs(decision)
@@ -44,7 +44,7 @@ def register(decision: Decision, confirmer: Confirmer, left_out: Container[str] 
         )
         parent.register_outputs({})
     offered: dict[PartId, PartComponent[Any]] = {}
-    # Those that offer a shared service attach to none, and come first.
+    # Providers of shared services come first, so that the systems that attach to them can depend on them.
     for name, system in sorted(decision.verdict.plan.items(), key=lambda item: item[1].attaches):
         if not decision.stays(name) and (environments := system.on(cluster.name)):
             needed = {part.type.shared_group for part in system.parts_on(cluster.name)}
@@ -63,7 +63,7 @@ def register(decision: Decision, confirmer: Confirmer, left_out: Container[str] 
 
 
 def _is_kept(decision: Decision, groups: set[str], left_out: Container[str]) -> Callable[[Urn], bool]:
-    """Which of the resources that this run has not registered must stay all the same."""
+    """Tells which resources must stay in the state although this run did not declare them."""
     staying = [system for name, system in decision.deployed.systems.items() if decision.stays(name)]
     has_routes = any(
         kind == "HTTPRoute" for system in staying for part in system.parts.values() for kind, _ in part.objects

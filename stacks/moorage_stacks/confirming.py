@@ -54,7 +54,7 @@ class Confirmer:
         self._kube = kube
         self._waiting: dict[ObjectKey, Json] = {}
         self._first_seen: dict[ObjectKey, float] = {}
-        # For each that is in the cluster as declared: why it is not confirmed.
+        # For each object that has reached the cluster but is not confirmed, the reason.
         self._reasons: dict[ObjectKey, str] = {}
         self._closed = threading.Event()
 
@@ -68,7 +68,7 @@ class Confirmer:
         self._closed.set()
 
     def unconfirmed(self, keys: Container[ObjectKey], seconds: int) -> dict[ObjectKey, str]:
-        """After a run, waits for those of `keys` that the engine did not, as a refresh makes it forget a failure."""
+        """After a run, returns why any of `keys` is still not in effect. Pulumi forgets a failure on a refresh."""
         deadline = time.monotonic() + seconds
         while True:
             self._look([key for key in list(self._waiting) if key in keys])

@@ -71,7 +71,7 @@ class Decision:
 
     @property
     def problems(self) -> list[Problem]:
-        """Those of the systems that this run is about."""
+        """The problems of the whole fleet, and of the systems that this run deploys."""
         elsewhere = {name for name, system in self.verdict.plan.items() if not system.on(self.cluster.name)}
         elsewhere -= self.deployed.systems.keys()
         return [
@@ -148,7 +148,7 @@ def _wait_seconds(cluster: Cluster, identity: str) -> int:
 
 
 def confirm_cluster(cluster: Cluster, state: State, kube: Kube) -> str:
-    """Before the provider is registered: once it has saved a wrong context, a refresh would empty the state."""
+    """Refuses a context that leads to another cluster. With one, a refresh would empty the state."""
     identity = kube.identity()
     if state.cluster_identity not in (None, identity):
         message = (
@@ -161,7 +161,7 @@ def confirm_cluster(cluster: Cluster, state: State, kube: Kube) -> str:
 
 
 def _refuse_blocked_releases(cluster: Cluster, state: State, kube: Kube) -> None:
-    """No preview would show it, and every `up` would fail in Helm."""
+    """Stops if Helm would refuse an operator's release. No preview would show that, and every `up` would fail."""
     if blocked := list(blocked_releases(releases(cluster.spec), state, kube)):
         raise InvalidFiles(
             cluster.where.at("operators", one.release.name).problem(one.advice(cluster.name)) for one in blocked
@@ -171,7 +171,7 @@ def _refuse_blocked_releases(cluster: Cluster, state: State, kube: Kube) -> None
 def _strays(
     declared: Iterable[tuple[PartId, Object]], state: State, kube: Kube, *, skip_forbidden: bool
 ) -> list[Stray]:
-    """Creating these would fail or, with an older provider, overwrite them, and no preview would show it."""
+    """Finds new objects that the cluster already has. Creating one would fail or overwrite it, unseen by a preview."""
     new = {key_of(built.body): (part, built) for part, built in declared if key_of(built.body) not in state.objects}
     live = kube.existing(built.body for (_, namespace, _), (_, built) in new.items() if not namespace)
     namespaces = {name for kind, _, name in (*state.objects, *live) if kind == "Namespace"}
@@ -206,7 +206,7 @@ def _stray_problems(strays: list[Stray], verdict: Verdict, cluster: Cluster) -> 
 
 
 def _moved_here(verdict: Verdict, stack: Stack, deployed: Deployed, intent: Intent) -> Iterator[Problem]:
-    """The cluster that an environment leaves refuses by itself. This one must not start it afresh, empty."""
+    """Refuses an environment that is new here while its data is on another cluster, as it would start empty."""
     present = {(key.system, key.environment) for system in deployed.systems.values() for key in system.parts}
     arriving = {
         (name, environment.name): environment
@@ -234,7 +234,7 @@ def _moved_here(verdict: Verdict, stack: Stack, deployed: Deployed, intent: Inte
 
 
 def _missing_evidence(verdict: Verdict, kube: Kube, intent: Intent) -> Iterator[Problem]:
-    """Changes that are safe only once the cluster shows something, such as a fresh backup."""
+    """Refuses changes that need something in the cluster first, such as a fresh backup."""
     now = datetime.datetime.now(datetime.UTC)
     for finding in verdict.findings:
         system, evidence = finding.part.system, finding.evidence

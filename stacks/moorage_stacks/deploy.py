@@ -29,7 +29,7 @@ class Preview:
     warnings: list[str]
 
     def review(self, before: Sources | None = None) -> Review:
-        """A system that is held for the same reasons with the files `before` is not this change's fault."""
+        """`before` is the fleet without this change. A system that is held there too is not blamed on the change."""
         decision = self.decision
         base = judge(before, {decision.cluster.name: decision.deployed}) if before else None
         problems = Comparison(base, replace(decision.verdict, problems=decision.problems)).problems
@@ -52,7 +52,7 @@ class Deployer:
         return decision
 
     def preview(self, intent: Intent, *, will_apply: bool = False) -> Preview:
-        """The engine gives up at the first dry run that fails, so that system is held and it starts again."""
+        """Pulumi stops at the first dry run that fails. This holds that system, and previews again."""
         while True:
             decision = self.decide(intent, is_preview=not will_apply)
             outcome = self._run(decision, is_preview=True)
@@ -127,7 +127,7 @@ def _add_unconfirmed(outcome: Outcome, decision: Decision, confirmer: Confirmer)
 
 
 def _from_the_cluster(changes: list[Change], state: State) -> list[Change]:
-    """After a failed update, the engine describes a change from what was there before that update."""
+    """Shows updates as starting from what is in the cluster. After a failed one, Pulumi starts from before it."""
     failed = ((Urn.parse(one["urn"]), one["inputs"]) for one in state.resources if one.get("initErrors"))
     tried = {(urn.part, inputs.get("kind"), urn.own_name): visible(inputs) for urn, inputs in failed}
     found = []

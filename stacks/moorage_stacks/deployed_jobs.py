@@ -1,4 +1,4 @@
-"""Jobs outlive the specs that they were made from, as only a new name runs one again."""
+"""Handles Jobs that have already run: they must not run again, and their pods must not block a deletion."""
 
 from collections.abc import Iterable
 
@@ -15,7 +15,10 @@ from moorage_stacks.urns import Urn
 
 
 def keep_existing_jobs(decision: Decision) -> None:
-    """Call it in the program, before the first resource."""
+    """Keeps a deployed or adopted Job from running again under a new name. Call it before the first resource.
+
+    `Object.formerly` covers only a Job whose spec has not changed since. This reads the old name from the state.
+    """
     earlier = {}
     for (kind, _, _), job in decision.state.objects.items():
         urn = Urn.parse(job["urn"])
@@ -37,7 +40,7 @@ def keep_existing_jobs(decision: Decision) -> None:
 
 
 def free_claims(kube: Kube, removals: Iterable[Change]) -> None:
-    """Kubernetes keeps a claim while any pod names it, even a job's that ended long ago."""
+    """Deletes finished job pods that mount a removed claim, as Kubernetes keeps a claim while any pod names it."""
     for claim in (change.old["metadata"] for change in removals if change.kind == "PersistentVolumeClaim"):
         place = f"--namespace={claim['namespace']}"
         pods = kube.items("pods", place, f"--selector={names.ROLE}={names.JOB_ROLE}")

@@ -23,7 +23,7 @@ from moorage_stacks.stack import PARALLEL, Stack
 
 
 class _Stack(automation.Stack):
-    """After an `up`, the SDK runs `pulumi` three more times, for outputs and a summary that nothing here reads."""
+    """Skips the three `pulumi` calls that the SDK makes after an `up`, for outputs that nothing here reads."""
 
     def __init__(self, name: str, workspace: automation.Workspace) -> None:
         # It is not selected. Every call names it, so the one that the user selected for plain `pulumi` stays so.
@@ -45,7 +45,7 @@ def run_engine(
     env: Mapping[str, str] | None = None,
     targets: list[str] | None = None,
 ) -> Outcome:
-    """A resource's failure is part of the outcome. Any other raises MoorageError."""
+    """Runs a preview or an update. A resource that fails is in the outcome; other failures raise MoorageError."""
     outcome = Outcome(stack.name, on_done)
     _hush_abandoned_programs()
     stopped: list[MoorageError] = []

@@ -1,4 +1,4 @@
-"""The engine's events, as the changes and failures that they stand for."""
+"""Turns Pulumi's engine events into changes and failures."""
 
 import re
 from collections.abc import Callable
@@ -24,7 +24,7 @@ class Outcome:
     # What the engine set out to do, and what it finished.
     planned: list[Change] = field(default_factory=list)
     done: list[Change] = field(default_factory=list)
-    # By system; None has those that are no system's.
+    # The first failure of each system. The key None is for the cluster-wide objects.
     failures: dict[str | None, str] = field(default_factory=dict)
     failed_parts: set[PartId] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)

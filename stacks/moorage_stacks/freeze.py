@@ -14,7 +14,7 @@ from moorage_stacks.urns import Urn
 
 
 class Frozen(pulumi.CustomResource):
-    """One that is registered from state."""
+    """A resource that is registered with the inputs that it has in the state."""
 
 
 class Registered:

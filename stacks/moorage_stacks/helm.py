@@ -39,7 +39,7 @@ class Blocked:
 
 
 def blocked_releases(releases: Sequence[Release], state: State, kube: Kube) -> Iterator[Blocked]:
-    """None for an identity that cannot read Secrets, as a previewer cannot."""
+    """Finds none if this identity may not read Secrets, which is true of the previewer."""
     if not releases:
         return
     selector = f"owner=helm,status!=superseded,name in ({','.join(release.name for release in releases)})"

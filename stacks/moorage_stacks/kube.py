@@ -27,7 +27,7 @@ def stub(api_version: str, kind: str, namespace: str, name: str) -> Json:
 
 
 def stub_of(body: Json) -> Json:
-    """Just enough to name the object."""
+    """Only the fields that identify the object."""
     metadata = {key: body["metadata"][key] for key in ("name", "namespace") if key in body["metadata"]}
     return {"apiVersion": body["apiVersion"], "kind": body["kind"], "metadata": metadata}
 
@@ -89,7 +89,7 @@ class Kube:
     def labelled(
         self, kinds: Iterable[tuple[str, str]], selector: str, namespaces: Sequence[str]
     ) -> dict[str, list[Json]]:
-        """By kind; with no `namespaces`, from all. `kinds` have their API versions; unreadable ones are left out."""
+        """Lists objects by kind, in `namespaces` or else in all. Kinds that this identity may not read are left out."""
         names = {kind: f"{kind}.{'.'.join(reversed(version.rpartition('/')[::2]))}" for version, kind in kinds}
         scopes = [f"--namespace={name}" for name in namespaces] or ["--all-namespaces"]
 
@@ -106,7 +106,7 @@ class Kube:
 def _each_kind(
     fetch: Callable[[str], list[Json]], kinds: Iterable[str], forbidden: set[str] | None
 ) -> dict[str, list[Json]]:
-    """One call for each kind, so that one which is not defined, or not allowed, hides no other."""
+    """Fetches each kind separately, so that one undefined or forbidden kind does not hide the others."""
     with ThreadPoolExecutor(max_workers=4) as pool:
         calls = {kind: pool.submit(fetch, kind) for kind in kinds}
     found = {}

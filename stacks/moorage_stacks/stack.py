@@ -28,7 +28,7 @@ class Stack:
     _ahead: dict[bool, Future[str]] = field(default_factory=dict, compare=False, repr=False)
 
     def refresh(self, *args: str) -> None:
-        """With no checkpoints, each of which writes the whole state. A refresh that is cut short loses nothing."""
+        """Skips checkpoints, as each writes the whole state. That is safe, since a killed refresh loses nothing."""
         skipping = {"PULUMI_SKIP_CHECKPOINTS": "true", "PULUMI_EXPERIMENTAL": "true"}
         self.pulumi("refresh", "--yes", "--skip-preview", f"--parallel={PARALLEL}", *args, env=skipping)
 

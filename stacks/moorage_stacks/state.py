@@ -23,7 +23,7 @@ class State:
 
     @cached_property
     def resources(self) -> list[Json]:
-        """Each after those that it depends on. Old copies that wait to be deleted are left out."""
+        """The resources in dependency order, without replaced ones that are waiting to be deleted."""
         return [_as_in_the_cluster(resource) for resource in self._listed("resources") if not resource.get("delete")]
 
     @property
@@ -47,17 +47,17 @@ class State:
 
     @property
     def unfinished(self) -> set[Urn]:
-        """Those whose last apply failed. The engine tries them again in every run that targets them."""
+        """The resources whose last apply failed. Pulumi tries them again in every run that targets them."""
         return {Urn.parse(resource["urn"]) for resource in self.resources if resource.get("initErrors")}
 
     @property
     def superseded(self) -> set[Urn]:
-        """Those whose old copy still waits to be deleted."""
+        """The resources that were replaced, and whose old copy is still waiting to be deleted."""
         return {Urn.parse(resource["urn"]) for resource in self._listed("resources") if resource.get("delete")}
 
     @property
     def fingerprint(self) -> dict[str, object]:
-        """Differs once any run has changed any part."""
+        """A value that changes whenever a run changes any part."""
         ours = (resource for resource in self.resources if Urn.parse(resource["urn"]).part)
         return {resource["urn"]: (resource.get("modified"), resource.get("protect")) for resource in ours}
 
@@ -101,7 +101,7 @@ def _as_in_the_cluster(resource: Json) -> Json:
 
 
 def revealed(value: Any) -> Any:
-    """With its secrets as plain values, if the state was decrypted."""
+    """Replaces the secrets in a value with their plain text, if the state was decrypted."""
     if isinstance(value, dict):
         if SECRET_SIGNATURE in value:
             return revealed(json.loads(value["plaintext"])) if "plaintext" in value else value

@@ -1,4 +1,4 @@
-"""What a run tells the engine about. What is not targeted stays in state, whether it is registered or not."""
+"""Chooses Pulumi's `--target` patterns. A resource that is not targeted stays in the state, even if unregistered."""
 
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ def targets_of(decision: Decision) -> Targets:
 
 
 def _with_dependents(state: State, branches: set[_Branch]) -> set[_Branch]:
-    """The engine would delete whatever depends on a target and is not registered."""
+    """Adds whatever depends on the targets, because Pulumi would delete a dependent that is not registered."""
 
     def branch(text: str) -> _Branch:
         urn = Urn.parse(text)

@@ -1,4 +1,4 @@
-"""Between Pulumi's URNs and the model's parts."""
+"""Converts between Pulumi's URNs and the ids of the model's parts."""
 
 from functools import cache
 from typing import NamedTuple

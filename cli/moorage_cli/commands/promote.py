@@ -71,7 +71,7 @@ def _promote_from(verdict: Verdict, name: str, environment: str, wait: int) -> N
 
 
 def _make(steps: list[Promotion]) -> None:
-    """All are of one system, and go to one environment or to several."""
+    """Writes the pins. The steps all belong to one system, and may go to several environments."""
     sources, edits = load(), dict[str, str | None]()
     for target in {step.target for step in steps}:
         edits |= pin_edits(

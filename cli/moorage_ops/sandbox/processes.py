@@ -46,7 +46,7 @@ class Daemon:
         process.returncode = 0
 
     def pid(self) -> int | None:
-        """Only while that id is still this server's: after a reboot it may be any process's."""
+        """None unless the server is running. After a reboot, the saved id may belong to any process."""
         if not self._pid_file.exists():
             return None
         pid = int(self._pid_file.read_text())

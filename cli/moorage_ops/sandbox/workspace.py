@@ -54,11 +54,11 @@ class Sandbox:
         return self.folder / "bin"
 
     def _shadow(self, stack: str) -> Path:
-        """One for each stack, as Pulumi remembers the selected stack by project folder."""
+        """The folder that Pulumi runs in. Each stack has its own, as Pulumi remembers the selected stack by folder."""
         return self.folder / "projects" / stack
 
     def create_stack(self, stack: str, plane: ControlPlane) -> None:
-        """Empty, like the control plane that was just started."""
+        """Creates the stack with an empty state, to match the control plane that was just started."""
         if not (self.folder / "passphrase").exists():
             self._lay_out()
         for stale in (
@@ -72,7 +72,7 @@ class Sandbox:
         run("pulumi", "-C", str(self._shadow(stack)), "stack", "init", stack, "--non-interactive", env=env)
 
     def environment(self, stack: str, plane: ControlPlane) -> dict[str, str]:
-        """All of a command's environment. The repository's project and stack files are copied afresh."""
+        """The environment variables for a command in the sandbox. Also copies the project and stack files afresh."""
         self._copy_project(stack)
         context = self._copy_stack_config(stack)
         kubeconfig = self.folder / f"kubeconfig-{stack}"

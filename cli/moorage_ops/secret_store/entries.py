@@ -1,4 +1,4 @@
-"""The entries that a cluster reads from its secret backend, and where each is until it has moved there."""
+"""The entries that a cluster needs in its secret backend, and where to copy each from in its `secretStore`."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -50,7 +50,7 @@ class _Read(NamedTuple):
 def _reads(
     verdict: Verdict, stack: str, systems: Collection[str], faults: list[Problem]
 ) -> dict[tuple[str, ...], _Read]:
-    """By the namespace, name and key of the Secret that is filled."""
+    """What each ExternalSecret reads, by the namespace, name and key of the Secret that it fills."""
     objects = [] if systems else [built for _, built in shared_objects(verdict, stack)]
     for parts in build_systems(verdict, stack, lambda name: not systems or name in systems, faults).values():
         objects += chain(*parts.values())

@@ -32,7 +32,7 @@ class StoreEntry:
 
 
 def entries_of(verdict: Verdict, system: str, name: str, environment: str) -> list[StoreEntry]:
-    """Of a remote secret or an external resource. An external broker has one for each component."""
+    """The store entries that a remote secret or external resource reads. A broker has one for each component."""
     plan = find_plan(verdict, system, environment)
     remote = {part.id.name: part for part in plan.parts if part.type.store_paths(part.args)}
     if name not in remote:
@@ -55,7 +55,7 @@ def entries_of(verdict: Verdict, system: str, name: str, environment: str) -> li
 
 
 def backing_namespace(entry: StoreEntry) -> str | None:
-    """Where the store keeps its entries as Secrets of this same cluster, if it does."""
+    """The namespace where the store keeps its entries as Secrets. None if they are not in this cluster."""
     if entry.is_from_config:
         return entry.backing
     entry.kube.read()

@@ -11,7 +11,7 @@ _KEY = "journal.json"
 
 class Volume(Args):
     name: str
-    # What it had before the restore, which sets Retain for as long as no claim holds it.
+    # The policy to put back. The restore sets Retain while no claim holds the volume.
     reclaim_policy: str
 
 
@@ -52,7 +52,7 @@ def kept_name(name: str, number: int) -> str:
 
 
 def journal_map(server: Server) -> Json:
-    """In Velero's namespace: it names volumes, so no team may be able to write it."""
+    """The journal's ConfigMap. It names volumes, so it is in Velero's namespace, where no team can edit it."""
     return stub("v1", "ConfigMap", server.velero_namespace, f"{server.namespace}.{server.part.id.name}.restore")
 
 

@@ -16,7 +16,7 @@ from moorage.kinds.stateful import lasting_labels
 from moorage_ops.backup_contents import CLAIM
 from moorage_stacks.kube import Kube, as_list, stub, stub_of
 
-# On what a restore has replaced and kept: the restore's number.
+# The label on claims and Secrets that a restore has replaced and kept. Its value is the restore's number.
 REPLACED = "moorage.dev/replaced-by-restore"
 # Not kubectl's own name, whose changes `drift` reports.
 _MANAGER = "--field-manager=moorage-restore"
@@ -57,12 +57,12 @@ class Server:
         return self.cluster.wait_seconds or _USUAL_WAIT_SECONDS
 
     def command(self, backup: str) -> str:
-        """With no `backup`, the one that undoes a restore."""
+        """The command line that restores this backup. With no `backup`, the one that undoes a restore."""
         choice = f"--backup {backup}" if backup else "--undo"
         return f"moorage restore {self.target} --env {self.part.id.environment} {choice}"
 
     def spare(self, kind: str, name: str, replaced_by: int = 0) -> Json:
-        """The start of a claim or Secret that stands beside the server's own."""
+        """The metadata of an extra claim or Secret, which holds the incoming or the replaced data."""
         body = stub("v1", kind, self.namespace, name)
         number = {REPLACED: str(replaced_by)} if replaced_by else {}
         body["metadata"]["labels"] = lasting_labels(self.part.type.labels(self.part.args)) | NOT_BACKED_UP | number
@@ -72,7 +72,7 @@ class Server:
         return self.kube.get(body)
 
     def claims(self) -> dict[str, Json]:
-        """All of the namespace's, by name."""
+        """Every PersistentVolumeClaim in the namespace, by name."""
         return {one["metadata"]["name"]: one for one in self.listed("persistentvolumeclaims")}
 
     def claim(self, name: str) -> Json:
@@ -104,7 +104,7 @@ class Server:
             self.kube.run("delete", *words, stdin=as_list(items))
 
     def wait(self, fault: Callable[[], str | None], *, without_limit: bool = False) -> None:
-        """Until `fault` has nothing more to report."""
+        """Polls until `fault` returns None. If time runs out, its last answer is the error."""
         deadline = time.monotonic() + self.wait_seconds
         while found := fault():
             if time.monotonic() >= deadline and not without_limit:

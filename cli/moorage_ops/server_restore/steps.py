@@ -1,4 +1,4 @@
-"""The order of a restore's steps. Running them again goes on from where the journal says."""
+"""A restore's steps, in order. A second run continues from the stage that the journal records."""
 
 from collections.abc import Callable, Sequence
 
@@ -19,7 +19,7 @@ from moorage_ops.toolchain.tools import Progress
 def carry_out(
     server: Server, journal: Journal, users: Sequence[str], progress: Progress, take_passwords: Callable[[Json], None]
 ) -> None:
-    """`users` are the components that use it. `take_passwords` deploys those of the Secret that it is given."""
+    """`users` are the components that use the server. `take_passwords` deploys the passwords in a Secret."""
     try:
         if journal.stage == "copy":
             with progress("Filling new volumes" if journal.backup else "Finding the earlier volumes"):
@@ -43,7 +43,7 @@ def carry_out(
 
 
 def abandon(server: Server, journal: Journal) -> None:
-    """For a restore that has not touched the server's volumes yet, or has exchanged them all."""
+    """Gives a restore up. It must not have touched the server's volumes yet, or must have exchanged them all."""
     if journal.backup and journal.stage == "copy":
         incoming = {journal.incoming(name) for name in journal.claims}
         remove_helpers(server)

@@ -23,7 +23,7 @@ func main() {{ provider.Serve("kubernetes", "{_BUILT_VERSION}", []byte("{{}}"), 
 
 
 def pulumi_home() -> Path:
-    """The sandboxes' own, so that they never see the user's logins."""
+    """A PULUMI_HOME for sandboxes, so that they never see the user's logins."""
     return cache_dir() / "pulumi-home"
 
 

@@ -152,7 +152,7 @@ def system_file(name: str) -> str:
 
 
 def default_environments(sources: Sources) -> list[str]:
-    """All that the clusters list, dev tier first."""
+    """Every environment that a cluster lists, with those of dev clusters first."""
     by_tier = sorted(sources.clusters.values(), key=lambda cluster: cluster.spec.tier != "dev")
     return [stage for cluster in by_tier for stage in cluster.spec.environments]
 
@@ -178,7 +178,7 @@ def new_system(sources: Sources, files: Files, name: str, owner: str, environmen
 
 
 def due_environments(sources: Sources) -> dict[str, list[str]]:
-    """By system."""
+    """The environments whose `expires` has passed, by system."""
     due = {
         name: [stage for stage, spec in entry.spec.environments.items() if spec.is_due(sources.today)]
         for name, entry in sources.entries.items()

@@ -1,4 +1,4 @@
-"""Moving a version one environment on."""
+"""Promoting a component's version to the next environment."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -46,7 +46,7 @@ def promotion(sources: Sources, entry: Entry, component: str, target: str) -> Pr
 
 
 def waiting_promotions(sources: Sources, entry: Entry, source: str) -> Iterator[Promotion]:
-    """Those that `after-<source>-smoke` asks for, and that are not made yet."""
+    """The promotions that `after-<source>-smoke` asks for, and that have not been made yet."""
     pinned = sources.pins[entry.name, source].by_component
     for target in entry.spec.environments:
         present = sources.pins[entry.name, target].by_component
@@ -59,7 +59,7 @@ def waiting_promotions(sources: Sources, entry: Entry, source: str) -> Iterator[
 
 
 def was_overruled(root: Path, step: Promotion) -> bool:
-    """The target's pin was set after the source's, as in a rollback, which the workflow must not undo."""
+    """True if the target's pin was set after the source's, as in a rollback, which the workflow must not undo."""
     stages = (step.source, step.target)
 
     def pins(files: Files) -> list[Pin | None]:

@@ -92,7 +92,7 @@ def database_restore(
 
 
 def volume_restore(verdict: Verdict, system: str, environment: str, backup: str, components: Sequence[str]) -> Restore:
-    """With no `components`, of all that have a volume."""
+    """Starts restoring the volumes of `components`, or with none given, of every component that has one."""
     servers = server_commands(find_plan(verdict, system, environment), backup)
     entry = verdict.sources.entries[system]
     spec, claims = entry.spec.environments[environment], _claims(entry, environment)
@@ -170,7 +170,7 @@ def _time_warnings(wanted: RestoreSpec, args: DatabaseArgs, days: int, now: date
 
 
 def _claims(entry: Entry, environment: str) -> dict[str, list[str]]:
-    """By component."""
+    """The names of each component's volume claims."""
     found = {}
     for name, component in entry.running_in(environment).items():
         volumes = component.in_instance(entry.instances(component)[environment]).volumes

@@ -1,4 +1,4 @@
-"""Moving a resource's version on, in one environment."""
+"""Raising a resource's version in one environment."""
 
 import re
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Upgrade:
     # The same resource in the environment before, which must run well first.
     previous: Part | None
     edits: Edits
-    # The instances' versions went back into the resource's.
+    # Every environment now has this version, so it is written once, on the resource.
     is_folded: bool
     # The environment that is next in order.
     following: str | None
@@ -117,7 +117,7 @@ def _wanted(kind: AnyKind, part: Part, to: str) -> tuple[Any, str | None]:
 
 
 def _level(kind: AnyKind, part: Part, build: str | None) -> str:
-    """What it has, in the terms that were asked for."""
+    """The resource's image tag if a build was asked for, and otherwise its version."""
     return tag_of(kind.image(part.args)) if build else str(getattr(part.args, "version", ""))
 
 
@@ -146,7 +146,7 @@ def _fold(text: YamlText, resource: Path, entry: Entry, name: str, stages: list[
 
 
 def _unset(text: YamlText, resource: Path, environment: str, key: str) -> None:
-    """With the maps that it leaves empty."""
+    """Removes a key of one instance, and any maps that this leaves empty."""
     path = (*resource, "instances", environment, key)
     if text.get(path) is None:
         return

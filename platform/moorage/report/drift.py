@@ -1,4 +1,4 @@
-"""What a live object has that was not applied."""
+"""Compares a live object with what was applied."""
 
 import json
 from collections.abc import Iterator

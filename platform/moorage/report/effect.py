@@ -27,7 +27,7 @@ class Effect(NamedTuple):
 
 
 def outstanding(body: Json, neighbours: Sequence[Json]) -> str | None:
-    """`neighbours` has the namespace's objects of the kinds that its Effect reads."""
+    """Says what has still to happen, or None. `neighbours` are the namespace's objects that its Effect reads."""
     uid = body["metadata"].get("uid")
     owned = [
         one for one in neighbours if any(owner["uid"] == uid for owner in one["metadata"].get("ownerReferences", ()))
@@ -84,7 +84,7 @@ def _stateful_sets(body: Json, owned: Sequence[Json]) -> Iterator[str]:
 
 
 def _deployment(body: Json, pods: Sequence[Json]) -> Iterator[str]:
-    """For one with volumes. Pulumi's own wait can end while an old pod has them, and Velero then passes over it."""
+    """For a Deployment with volumes. Pulumi may stop waiting while an old pod holds them, and Velero skips that pod."""
     yield from _stateful_sets(body, [body])
     for pod in pods:
         if pod["metadata"].get("deletionTimestamp"):

@@ -1,4 +1,4 @@
-"""A part's health, read from its live objects' own status. What they do not say is unknown."""
+"""A part's health, read from the status of its live objects. Where they report nothing, it is unknown."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -51,7 +51,7 @@ def part_status(
 
     `neighbours` are the namespace's pods, and what else operators make there.
     """
-    # Few may read Secrets, so one counts only where it is all that the part is, or could be read.
+    # Few identities may read Secrets, so an unreadable one counts only if it is the part's only object.
     objects = [
         built for built in objects if built.kind != "Secret" or len(objects) == 1 or (built.kind, built.name) in live
     ]

@@ -1,4 +1,4 @@
-"""What a cluster has once, for all of its systems."""
+"""The cluster-wide objects, which belong to no system: the owners' role, admission policies and the gateway."""
 
 import json
 from typing import NamedTuple
@@ -26,7 +26,7 @@ class SharedGroup(NamedTuple):
 
 
 def shared_id(group: str) -> PartId:
-    """What is no system's belongs to the platform."""
+    """The part id of a group of cluster-wide objects. It has no system and no environment."""
     return PartId("", "", PLATFORM, group)
 
 
@@ -59,7 +59,7 @@ def shared_groups(
 
 
 def retained_namespace(namespace: str) -> Object:
-    """What people put there is in no state, so it is never deleted, and admission refuses that too."""
+    """A namespace that is never deleted, because what people put in it is not in Pulumi's state."""
     body = manifest("v1", "Namespace", namespace)
     body["metadata"]["labels"] = {names.PROTECTED: "true"}
     return Object(body, retained=True)

@@ -12,7 +12,7 @@ _ENVOY = "gateway.envoyproxy.io/gatewayclass-controller"
 
 
 def gateway_objects(cluster: str, gateway: GatewaySpec, domain: str, *, takes_listeners: bool = False) -> list[Object]:
-    """Nothing waits for these: an address and a signature can take longer than any deploy should."""
+    """A deploy does not wait for these, as getting an address and a signed certificate can take very long."""
     # Retained, since it may hold what people put there, such as the DNS solver's credentials.
     namespace = Object(manifest("v1", "Namespace", gateway.namespace), retained=True)
     class_name = gateway.class_name or f"moorage-{cluster}"

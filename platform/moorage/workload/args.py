@@ -87,7 +87,7 @@ class WorkloadArgs(PartArgs):
         return {**dict(sorted(self.sidecars.items())), **self.init_containers}
 
     def seen_by(self, helper: ContainerSpec) -> "WorkloadArgs":
-        """With the variables that are meant for that container."""
+        """A copy whose `env` is what that init container or sidecar gets."""
         return self.but(env=helper.env if helper.image else self.env | helper.env)
 
     @model_validator(mode="after")

@@ -106,7 +106,7 @@ class WorkloadType(PartType[WorkloadArgs]):
         return Footprint(args.most_replicas, resources, args.image, more_images=images + waiting, surge=surge)
 
     def requests_of(self, body: Json) -> Requests | None:
-        """With an autoscaler, the least that it runs."""
+        """With an autoscaler, this counts its minimum number of replicas."""
         requests = super().requests_of(body)
         return requests._replace(replicas=record_of(body)["min"]) if requests and is_autoscaled(body) else requests
 

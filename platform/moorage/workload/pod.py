@@ -38,7 +38,7 @@ def pod_template(args: WorkloadArgs, labels: Mapping[str, str]) -> Json:
 
 
 def job_template(args: WorkloadArgs, labels: Mapping[str, str], command: Sequence[str]) -> Json:
-    """Without the volumes that only one pod can hold, and without init containers, which may wait for a migration."""
+    """A job's pod. It has no single-pod volumes, and no init containers, which may wait for a migration."""
     mounts = {name: mount for name, mount in args.mounts.items() if mount.shared}
     own = args.but(mounts=mounts, init_containers={})
     template = _template(own, {**labels, names.ROLE: names.JOB_ROLE}, {"command": list(command)})

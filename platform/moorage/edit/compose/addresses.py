@@ -62,7 +62,7 @@ class Hosts:
         return self._find(value, is_host=bool(HOST_VARIABLE.search(name)))
 
     def in_command(self, words: Sequence[str]) -> list[list[Address]]:
-        """For each word."""
+        """The addresses in each word of the command."""
         pairs = zip(["", *words], words, strict=False)
         return [self._find(word, is_host=bool(_HOST_FLAG.fullmatch(before))) for before, word in pairs]
 
@@ -93,7 +93,7 @@ class Client:
     resources: Sequence[Service]
 
     def variables(self, resource: Service) -> dict[str, str]:
-        """By what each holds."""
+        """The names of the variables that Moorage gives for this resource, by role, such as "host"."""
         is_one_of_several = sum(one.backend is resource.backend for one in self.resources) > 1
         prefix = f"{names.variable_prefix(resource.name)}_" if is_one_of_several else ""
         return {role: prefix + name for role, name in resource.backend.variables.items()} if resource.backend else {}

@@ -48,7 +48,7 @@ def choose_holders(components: Sequence[Service], services: Mapping[str, Service
 
 
 def choose_migrations(services: Mapping[str, Service], holders: Mapping[str, Service]) -> dict[Service, Service]:
-    """By the component that runs each."""
+    """The one-off services that become migrations, by the component that runs each."""
     migrations: dict[Service, Service] = {}
     for once in (service for service in services.values() if service.runs_once):
         holder = holders.get(once.image.identity)

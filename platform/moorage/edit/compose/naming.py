@@ -8,7 +8,7 @@ from moorage.workload.run.jobs import MIGRATING_NAME_LIMIT
 
 
 def label(text: str, fallback: str, limit: int = MIGRATING_NAME_LIMIT) -> str:
-    """It starts with a letter, as a Service's name must."""
+    """Turns text into a DNS label that starts with a letter, as a Service's name must."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     tidy = re.sub(r"[^a-z0-9]+", "-", plain.lower()).strip("-")
     return (tidy if tidy[:1].isalpha() else f"{fallback}-{tidy}")[:limit].rstrip("-")

@@ -50,7 +50,7 @@ class Service:
 
 
 def read_services(root: Node, system: str, profiles: Collection[str]) -> dict[str, Service]:
-    """By their keys in the file."""
+    """The services to import, by their keys in the file."""
     nodes = root["services"].entries()
     services = {key: _read(key, node) for key, node in _active(nodes, profiles)}
     for service in services.values():

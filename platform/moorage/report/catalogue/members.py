@@ -17,7 +17,7 @@ _Link = tuple[Ref, RelationType, Ref, str | None]
 
 
 def subject_of(entry: Entry, part: Part) -> Ref:
-    """A part that the entry does not name is a resource too. Its dot keeps it apart from those that it does."""
+    """The component or resource that a part belongs to. One that the entry does not name is called `type.name`."""
     name, kind = part.id.name, entry.kind_of.get(part.id.name)
     if part.type.label == names.COMPONENT and name in entry.components:
         return Ref("component", entry.name, name)
@@ -105,7 +105,7 @@ def _named(kind: str, entry: Entry, reference: str) -> Ref:
 
 
 def _written(entry: Entry) -> Iterator[_Link]:
-    """From the entry, so that they stay while either end is held or has no pin."""
+    """The relations that the entry declares. They stay while either end is held or has no pin."""
     for name, spec in _all_components(entry).items():
         targets: list[tuple[RelationType, str, str]] = [("provides", "api", api) for api in spec.provides]
         targets += [("consumes", "api", api) for api in spec.consumes]
@@ -125,7 +125,7 @@ def _written(entry: Entry) -> Iterator[_Link]:
 
 
 def _linked(entry: Entry, environment: EnvironmentPlan) -> Iterator[_Link]:
-    """From what each part waits for and is bound to, whatever its type."""
+    """The relations that follow from each part's dependencies and bindings, whatever its type."""
     subjects = {part.id: subject_of(entry, part) for part in environment.parts}
     for part in environment.parts:
         source, targets = subjects[part.id], [subjects.get(earlier) for earlier in part.after]

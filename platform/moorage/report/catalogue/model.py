@@ -47,7 +47,7 @@ def fleet_model(verdict: Verdict) -> shape.Model:
 
 
 def judged_entries(verdict: Verdict) -> dict[str, Entry]:
-    """Of two entries with one name, the one that deploys."""
+    """The entries by name. Where two have one name, this is the one that deploys."""
     planned = {id(system.where) for system in verdict.plan.values()}
     return verdict.sources.entries | {
         one.name: one for one in verdict.sources.registry.entries if id(one.where) in planned

@@ -89,13 +89,13 @@ def _namespaces(selector: Json) -> str:
 
 
 def _only(selector: Json, *keys: str) -> list[str]:
-    """The values of these labels, if it asks for them and for nothing else."""
+    """The selector's values for these labels, if it matches on exactly these. Otherwise empty."""
     labels = selector.get("matchLabels", {})
     return [labels[key] for key in keys] if labels.keys() == {*keys} and not selector.get("matchExpressions") else []
 
 
 def _terms(selector: Json) -> str:
-    """As kubectl's --selector takes it."""
+    """The selector in the syntax of kubectl's --selector."""
     labels = (f"{key}={value}" for key, value in sorted(selector.get("matchLabels", {}).items()))
     expressions = (
         _OPERATORS.get(term["operator"], "{}?").format(term["key"], ",".join(map(str, term.get("values", []))))

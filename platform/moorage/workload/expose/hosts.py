@@ -1,4 +1,4 @@
-"""A host with a certificate of its own. It is a part apart, since several components may serve its paths."""
+"""A host with a certificate of its own. It is a separate part, since several components may serve its paths."""
 
 from collections.abc import Iterable
 
@@ -35,7 +35,7 @@ class HostType(PartType[HostArgs]):
     label = None
 
     def build(self, args: HostArgs) -> list[Object]:
-        """Nothing waits for the signature, which needs a DNS record that may be yet to come."""
+        """A deploy does not wait for the certificate, because its DNS record may not exist yet."""
         name = host_object_name(args.hostname)
         issuer = {"kind": "ClusterIssuer", "name": args.issuer}
         spec = {"secretName": name, "dnsNames": [args.hostname], "issuerRef": issuer}

@@ -1,4 +1,4 @@
-"""The route to a resource that anyone may read. It is a part apart, as resource types know nothing of gateways."""
+"""The route to a resource that anyone may read. It is a separate part, as resource types know no gateways."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Gives a ready-made pod what Moorage's own have, wherever it has not said otherwise."""
+"""Gives a pod from a chart or manifest Moorage's labels and defaults, where it sets none itself."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Commands that a component runs to completion, as entries write them."""
+"""The `jobs` and `migrate` keys of a component."""
 
 from typing import Annotated
 

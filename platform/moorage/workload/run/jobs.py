@@ -42,7 +42,7 @@ def cron_jobs(args: WorkloadArgs, labels: Mapping[str, str], after: tuple[str, .
 
 
 def one_off_jobs(args: WorkloadArgs, labels: Mapping[str, str], after: tuple[str, ...]) -> list[Object]:
-    """Nothing waits for these: they may take days, and the cluster's next deploy would wait too."""
+    """The jobs with no schedule. A deploy does not wait for them, because they may take days."""
     built = []
     for name, job in sorted(args.jobs.items()):
         if job.schedule is None:
@@ -85,7 +85,7 @@ def _named(prefix: str, content: object) -> str:
 
 
 def _job_spec(args: WorkloadArgs, labels: Mapping[str, str], job: JobSpec | MigrateSpec, retries: int) -> Json:
-    """Deployed Jobs are named after this, so a change to it would run them all again."""
+    """A one-off Job is named after a hash of this spec, so changing this function would run them all again."""
     template = job_template(args, labels, job.command)
     return {"backoffLimit": retries, "activeDeadlineSeconds": seconds(job.timeout), "template": template}
 
