@@ -152,3 +152,13 @@ def test_check_refuses_a_stack_of_no_known_type(repository):
     repository.declare(system())
     repository.write({"Pulumi.repos.yaml": "config: {'moorage:githb': {}}"})
     assert "unknown key 'moorage:githb'; did you mean 'moorage:github'?" in repository.moorage("check", code=1).out
+
+
+def test_the_help_lists_every_command_without_loading_pulumi(repository):
+    script = (
+        "import atexit, sys; from moorage_cli.main import main; "
+        "atexit.register(lambda: print('pulumi' in sys.modules)); main()"
+    )
+    listed = repository.run(sys.executable, "-c", script, "--help").out.split()
+    assert {"init", "import", "secret-store", "sandbox"} <= set(listed)
+    assert listed[-1] == "False"

@@ -1,5 +1,6 @@
 """Deciding on and registering a cluster's stack, with stand-ins for the cluster and the engine."""
 
+from collections import Counter
 from unittest.mock import Mock
 
 import pytest
@@ -40,3 +41,10 @@ def test_a_system_that_cannot_be_built_is_held_and_the_others_are_registered(dec
     inputs, _ = deploy(lambda: register(decision, Mock()))
     assert {name for type_, name in inputs if type_ == "moorage:index:System"} == {"blog", "data"}
     assert [one.system for one in decision.problems if INTERNAL_FAULT in one.message] == ["shop"]
+
+
+@pytest.mark.parametrize("intent", [Intent(), Intent(changed=True)])
+def test_deciding_builds_each_part_once(decided, monkeypatch, intent):
+    monkeypatch.setattr(WORKLOAD, "build", build := Mock(wraps=WORKLOAD.build))
+    decided(intent)
+    assert set(Counter((call.args[0].namespace, call.args[0].name) for call in build.call_args_list).values()) == {1}

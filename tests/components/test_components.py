@@ -140,13 +140,16 @@ def test_a_workload_waits_for_what_it_uses_and_for_depends_on():
     }
 
 
-def test_a_mistake_in_code_is_refused_like_one_in_a_file():
+def test_a_mistake_in_args_is_refused_like_one_in_a_file():
     with pytest.raises(ValueError, match="is not a variable that Moorage gives"):
         deploy(
             lambda: moorage.Workload(
                 "api", moorage.WorkloadArgs(namespace=NAMESPACE, image="app:1", env={"A": "${PGHOST}"})
             )
         )
+
+
+def test_a_mistake_in_an_entry_written_in_code_is_refused():
     with pytest.raises(InvalidFiles, match="did you mean 'owner'"):
         moorage.SystemArgs.from_entry(
             {"system": "a", "ownr": "b", "environments": {"dev": {}}},

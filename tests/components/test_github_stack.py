@@ -80,9 +80,12 @@ def test_a_held_systems_repository_stays_as_it_is(broken):
     assert Run(broken, after=first).inputs == first.inputs
 
 
-def test_the_incumbent_keeps_its_repository_and_many_are_not_archived_at_once():
+def test_the_incumbent_keeps_its_repository():
     first = Run(entry())
     assert Run(entry("new", repo="acme/Shop-API"), entry(), after=first).held == {"new"}
+
+
+def test_many_repositories_are_not_archived_at_once():
     three = Run(*(entry(name) for name in "abc"))
     Run(entry("a"), after=three)
     with pytest.raises(InvalidFiles, match="archive the repositories of more than 2 systems"):

@@ -51,20 +51,26 @@ def test_sidecars_start_first_and_another_image_gets_only_the_variables_that_it_
     )
 
 
-def test_an_instance_changes_one_key_of_a_sidecar_and_jobs_get_sidecars_alone():
+def test_an_instance_changes_one_key_of_a_sidecar():
     override = {"dev": {"sidecars": {"proxy": {"image": "ghcr.io/acme/proxy:3", "env": {"B": "2"}}}}}
-    keys = {"sidecars": {"proxy": PROXY | {"env": {"A": "1"}}}, "initContainers": {"wait": {}}, "instances": override}
-    verdict = accepted(shop(migrate={"command": ["m"]}, **keys))
+    verdict = accepted(shop(sidecars={"proxy": PROXY | {"env": {"A": "1"}}}, instances=override))
+    (proxy,) = pod(verdict)["initContainers"]
+    assert (proxy["image"], env_of(proxy)) == ("ghcr.io/acme/proxy:3", ["A", "B"])
+
+
+def test_a_job_gets_sidecars_but_no_init_containers():
+    verdict = accepted(shop(migrate={"command": ["m"]}, sidecars={"proxy": PROXY}, initContainers={"wait": {}}))
     (job,) = (name for kind, _, name in objects(verdict) if kind == "Job")
-    beside, waiting = pod(verdict, "Job", job)["initContainers"]
-    assert waiting["name"] == "wait-for-resources"
-    assert (beside["image"], env_of(beside)) == ("ghcr.io/acme/proxy:3", ["A", "B"])
+    assert [one["name"] for one in pod(verdict, "Job", job)["initContainers"]] == ["proxy", "wait-for-resources"]
 
 
-def test_a_sidecar_counts_against_ceilings_and_its_image_against_policy():
+def test_a_sidecar_counts_against_ceilings():
     tiers = {"tiers": {"dev": {"ceilings": {"memory": "1Gi"}}}}
     accepted(shop(initContainers={"wait": {}}), policy=tiers)
     assert "memory 1536Mi is above the ceiling" in refusal(shop(sidecars={"a": {}, "b": {}}), policy=tiers)
+
+
+def test_a_sidecars_image_must_be_within_policy():
     accepted(shop(["prod"], sidecars={"proxy": PROXY}), policy=POLICY)
     for image, message in (("nginx:1", "not allowed"), ("ghcr.io/acme/proxy:latest", "'latest'")):
         assert message in refusal(shop(["prod"], sidecars={"proxy": {"image": image}}), policy=POLICY)
@@ -84,9 +90,13 @@ def test_a_secret_is_files_for_one_component_and_variables_for_another():
     assert env_of(container(api)) == ["PORT"] and "envFrom" not in container(api)
     assert "SIGNING" in env_of(container(body(verdict, "Deployment", "web")))
 
-    keys["rotation"] = 1
-    rotated = body(accepted(system(components=components)), "Deployment", "api")
-    assert rotated["spec"]["template"]["metadata"] != api["spec"]["template"]["metadata"]
+
+def test_rotating_a_secret_restarts_the_pods_that_read_it_as_files():
+    def annotations(rotation):
+        keys = {"name": "keys", "generate": ["SIGNING"], "path": "/run/keys", "rotation": rotation}
+        return body(accepted(shop(secrets=[keys])), "Deployment", "api")["spec"]["template"]["metadata"]["annotations"]
+
+    assert annotations(1) != annotations(0)
 
 
 def test_an_instance_moves_a_secrets_files():
@@ -132,19 +142,27 @@ def test_a_job_with_no_schedule_runs_once_after_each_release():
     assert job("1").name == job("1").name != job("2").name
 
 
-def test_an_external_service_gives_an_alias_variables_and_egress():
-    def entry(**keys):
-        pay = {"host": "api.pay.example", "instances": {"dev": {"host": "test.pay.example"}}, **keys}
-        return system(components={"api": service(uses=["pay"], egress="closed")}, externalServices={"pay": pay})
+def paying(**keys):
+    pay = {"host": "api.pay.example", "instances": {"dev": {"host": "test.pay.example"}}, **keys}
+    return system(components={"api": service(uses=["pay"], egress="closed")}, externalServices={"pay": pay})
 
-    verdict = accepted(entry(cidrs=["192.0.2.0/24"]))
+
+def test_an_external_service_gives_an_alias_variables_and_egress():
+
+    verdict = accepted(paying(cidrs=["192.0.2.0/24"]))
     assert body(verdict, "Service", "pay")["spec"] == {"type": "ExternalName", "externalName": "test.pay.example"}
     given = {one["name"]: one["value"] for one in container(body(verdict, "Deployment", "api"))["env"]}
     assert (given["PAY_URL"], given["PAY_ADDR"]) == ("https://test.pay.example", "test.pay.example:443")
     allowed = {"to": [{"ipBlock": {"cidr": "192.0.2.0/24"}}], "ports": [{"protocol": "TCP", "port": 443}]}
     assert allowed in body(verdict, "NetworkPolicy", "api")["spec"]["egress"] and warnings(verdict) == []
-    assert "cannot reach 'pay'" in warnings(judged(entry()))[0]
-    assert "within the cluster" in refusal(entry(host="db.other-prod.svc"))
+
+
+def test_closed_egress_warns_of_an_external_service_with_no_cidrs():
+    assert "cannot reach 'pay'" in warnings(judged(paying()))[0]
+
+
+def test_an_external_service_cannot_be_in_the_cluster():
+    assert "within the cluster" in refusal(paying(host="db.other-prod.svc"))
 
 
 REFUSED = {

@@ -77,6 +77,9 @@ def test_a_task_waits_for_what_it_uses_with_an_image_that_the_namespace_admits()
         assert waiting["image"].startswith("mirror.example/library/busybox:")
     admitted = body(verdict, "Namespace", "shop-dev")["metadata"]["annotations"]["moorage.dev/registries"]
     assert "mirror.example/library/busybox" in admitted.split(",")
+
+
+def test_a_task_that_uses_nothing_does_not_wait():
     assert "initContainers" not in migration_of(accepted(shop(uses=[]))).body["spec"]["template"]["spec"]
 
 

@@ -180,13 +180,19 @@ def test_their_data_goes_only_when_that_was_authorised_first(data, rest):
     accepted(shop(*rest), policy=policy, after=accepted(shop(data, *rest), policy=policy, after=before))
 
 
-def test_an_edit_that_would_replace_an_object_or_shrink_a_volume_is_refused():
-    def edited(manifest, **spec):
-        return refusals(judged(shop(deep_merged(manifest, {"spec": spec})), after=accepted(shop(manifest))))
+def edited(manifest, **spec):
+    return refusals(judged(shop(deep_merged(manifest, {"spec": spec})), after=accepted(shop(manifest))))
 
-    assert edited(deployment(), replicas=2) == edited(CLAIM, resources={"requests": {"storage": "2Gi"}}) == []
+
+def test_an_edit_that_would_replace_an_object_is_refused():
+
+    assert edited(deployment(), replicas=2) == []
     assert "deleted and created again" in edited(deployment(), selector={"matchLabels": {"more": "x"}})[0]
     assert "deleted and created again" in edited(CLAIM, storageClassName="fast")[0]
+
+
+def test_their_volumes_only_grow():
+    assert edited(CLAIM, resources={"requests": {"storage": "2Gi"}}) == []
     assert "would shrink" in edited(CLAIM, resources={"requests": {"storage": "500Mi"}})[0]
 
 
@@ -205,7 +211,7 @@ def test_a_budget_must_let_a_node_drain(keys, blocks):
     assert ["could be drained" in one for one in found] == [True] * blocks
 
 
-def test_an_extra_pod_runs_as_the_components_user_and_never_ahead_of_its_migration():
+def test_an_extra_pod_runs_as_the_components_user():
     own = with_container(image="ghcr.io/acme/app")
     assert (
         body(accepted(shop(own, user=7)), "Deployment", "side")["spec"]["template"]["spec"]["securityContext"][
@@ -213,4 +219,8 @@ def test_an_extra_pod_runs_as_the_components_user_and_never_ahead_of_its_migrati
         ]
         == 7
     )
+
+
+def test_an_extra_pod_never_runs_ahead_of_the_migration():
+    own = with_container(image="ghcr.io/acme/app")
     assert "before its migration" in refusal(shop(own, migrate={"command": ["m"]}))

@@ -92,8 +92,11 @@ def test_a_rollout_that_cannot_work_is_refused(message, entry):
     assert message in refusal(entry, clusters=CLUSTERS)
 
 
-def test_the_cluster_needs_argo_and_for_analyses_a_prometheus():
+def test_a_canary_needs_argo_in_the_cluster():
     assert "needs the operator argo-rollouts" in refusal(shop("canary"))
+
+
+def test_analyses_need_a_prometheus():
     blind = {"dev": cluster(operators=CLUSTERS["dev"]["operators"])}
     accepted(shop("canary"), clusters=blind)
     assert "no Prometheus to ask" in refusal(shop({"strategy": "canary", "analyses": ["latency"]}), clusters=blind)

@@ -74,7 +74,7 @@ def test_a_host_outside_the_wildcard_gets_one_certificate_however_many_serve_it(
     assert body(verdict, "NetworkPolicy", certificate.name)["spec"]["ingress"][0]["ports"][0]["port"] == 8089
 
 
-def test_ingress_serves_a_cluster_with_no_gateway_and_claims_its_host():
+def test_ingress_serves_a_cluster_with_no_gateway():
     verdict = accepted(shop(WWW, WWW | {"path": "/v2"}), clusters=INGRESS)
     (ingress,), (certificate,) = of_kind(verdict, "Ingress"), of_kind(verdict, "Certificate")
     spec = ingress.body["spec"]
@@ -83,6 +83,9 @@ def test_ingress_serves_a_cluster_with_no_gateway_and_claims_its_host():
     assert of_kind(verdict, "HTTPRoute") == of_kind(verdict, "ListenerSet") == []
     (rule,) = body(verdict, "NetworkPolicy", "api")["spec"]["ingress"]
     assert rule["from"] == [{"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "edge"}}}]
+
+
+def test_an_ingress_claims_its_host():
     assert "belongs to" in refusals(judged(shop(WWW), shop(WWW, name="rival"), clusters=INGRESS))[0]
 
 
@@ -132,10 +135,13 @@ def test_one_component_has_one_login_on_a_host():
     accepted(shop(routes[0], routes[1] | {"host": "admin"}), clusters=ENVOY)
 
 
-def test_a_shared_host_takes_neither_login_nor_certificate_and_tls_needs_an_issuer():
+def test_a_shared_host_takes_neither_login_nor_certificate():
     policy = {"systems": {"shop": {"sharedHosts": ["www.shop.example"]}}}
     assert of_kind(accepted(shop(WWW), clusters=ENVOY, policy=policy), "Certificate") == []
     assert "is shared" in refusal(shop(WWW | {"auth": "basic"}), clusters=ENVOY, policy=policy)
+
+
+def test_tls_needs_an_issuer():
     assert "set certificateIssuer" in refusal(shop(WWW | {"tls": True}))
 
 
@@ -169,8 +175,11 @@ def test_a_timeout_that_is_no_duration_in_range_is_refused(written):
     assert "write one from 1s to 24h" in refusal(shop({"timeout": written}))
 
 
-def test_a_path_has_one_timeout_and_a_host_no_more_than_a_route_can_hold():
+def test_a_path_has_one_timeout():
     assert "listed with another timeout" in refusal(shop({}, {"timeout": "5s"}))
+
+
+def test_a_host_has_no_more_timeouts_than_a_route_can_hold():
     routes = [{"path": f"/{number}", "timeout": f"{number}s"} for number in range(1, 18)]
     assert len(timeouts(accepted(shop(*routes[:16])))) == 16
     assert "16 different timeouts" in refusal(shop(*routes))
