@@ -7,10 +7,13 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
+from moorage.core.models import deep_merged
 from moorage.core.problems import INTERNAL_FAULT, InvalidFiles
 from moorage.guard.verdict import judge
 from moorage.link.load import load_sources
 from moorage.source.files import DiskFiles
+from moorage_cli.commands.up import _repair
+from moorage_cli.deploying import open_deployer
 from moorage_cli.main import make_app
 from moorage_components import System, SystemArgs
 from moorage_ops.verify import Check
@@ -106,6 +109,19 @@ def test_drift_does_not_call_an_unchecked_system_clean(moorage, deployed, trip):
     assert moorage("drift dev").err == "No drift.\n"
     trip("moorage_ops.drift.drifted_fields")
     assert "No drift" not in moorage("drift dev", code=1).err
+
+
+def test_a_repair_restores_the_other_systems(moorage, deployed, repository, trip, monkeypatch, capsys):
+    for name in NAMES:
+        key = ("Deployment", f"{name}-dev", "api")
+        deployed[key] = deep_merged(deployed[key], {"spec": {"replicas": 5}})
+    restored = []
+    monkeypatch.setattr("moorage_ops.drift.restore", lambda kube, drift: restored.append(drift.part.system))
+    trip("moorage_ops.drift.restore", lambda kube, drift: drift.part.system == "unlucky")
+    with contextlib.chdir(repository.root):
+        assert not _repair(open_deployer("dev"), None, yes=True)
+    assert restored == ["zoo"]
+    assert f"FAILED: unlucky/dev: Deployment api: {FAULT}" in capsys.readouterr().err
 
 
 def test_verify_does_not_pass_that_system(moorage, trip):
