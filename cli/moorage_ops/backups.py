@@ -11,15 +11,15 @@ from moorage.core.objects import Object
 from moorage.core.part import Part
 from moorage.core.problems import MoorageError
 from moorage.core.record import record_of
-from moorage.edit.resources import find_plan, find_server
+from moorage.edit.lookup import find_plan, find_server
 from moorage.features.backup.link import backed_up_parts
 from moorage.features.backup.part import BACKUP
 from moorage.guard.verdict import Verdict
 from moorage.kinds.database.spec import DatabaseArgs, folder_of
 from moorage.report.changes import dig
 from moorage.report.health import Health, operated_health
-from moorage_ops.backed_up import missing_volumes
-from moorage_stacks.kube import Kube, key_of
+from moorage_ops.backup_contents import missing_volumes
+from moorage_stacks.kube import Kube
 from moorage_stacks.programs import ProgramFailed
 
 _POLL_SECONDS = 2
@@ -32,7 +32,7 @@ class Request(NamedTuple):
     covers: Sequence[Part] = ()
 
 
-class Known(NamedTuple):
+class ListedBackup(NamedTuple):
     of: str
     name: str
     phase: str
@@ -42,7 +42,7 @@ class Known(NamedTuple):
 
 
 def requests(verdict: Verdict, target: str, environment: str, now: datetime.datetime) -> list[Request]:
-    """`target` is SYSTEM/RESOURCE, or SYSTEM for all of the environment that has backups."""
+    """The backups to take. `target` is SYSTEM/RESOURCE, or SYSTEM for everything in the environment."""
     system, is_resource, _ = target.partition("/")
     plan = find_plan(verdict, system, environment)
     found = []
@@ -65,7 +65,7 @@ def requests(verdict: Verdict, target: str, environment: str, now: datetime.date
 def start(request: Request, kube: Kube, stack: str) -> None:
     part, main = request.part, request.part.objects()[0]
     try:
-        live = kube.existing([main.body]).get(key_of(main.body))
+        live = kube.get(main.body)
         # A server may run while the change that gives it an archive is still to be deployed.
         if live is None or ("backup" in record_of(main.body) and "backup" not in record_of(live)):
             raise MoorageError(f"the backups of {_subject(part)} are not deployed; run `moorage up {stack}` first")
@@ -75,7 +75,7 @@ def start(request: Request, kube: Kube, stack: str) -> None:
 
 
 def outcomes(started: Sequence[Request], kube: Kube, wait_seconds: int) -> Iterator[tuple[Request, Health]]:
-    """Each as it ends, and then those that the time ran out on."""
+    """Yields each backup as it ends, and after `wait_seconds` those that are still running."""
     deadline, waiting = time.monotonic() + wait_seconds, list(started)
     while waiting:
         is_late = time.monotonic() >= deadline
@@ -88,29 +88,29 @@ def outcomes(started: Sequence[Request], kube: Kube, wait_seconds: int) -> Itera
             time.sleep(max(0, min(_POLL_SECONDS, deadline - time.monotonic())))
 
 
-def known(request: Request, kube: Kube) -> list[Known]:
-    """Oldest first."""
+def list_backups(request: Request, kube: Kube) -> list[ListedBackup]:
+    """The backups of this part that the cluster has, oldest first."""
     part, wanted = request.part, request.backup.body
     resource = f"backups.{wanted['apiVersion'].partition('/')[0]}"
     try:
         listed = kube.items(resource, f"--namespace={wanted['metadata']['namespace']}")
     except ProgramFailed as error:
         raise _explained(error, f"list the backups of {_subject(part)}") from None
-    own = (_known(part, body) for body in listed if _is_own(part, body))
+    own = (_listed(part, body) for body in listed if _is_own(part, body))
     return sorted(own, key=lambda one: (not one.finished, one.finished, one.name))
 
 
 def _is_own(part: Part, body: Json) -> bool:
-    """Not by label: the operators make most backups themselves."""
+    """Labels cannot tell, because the operators create most backups and do not add Moorage's labels."""
     if isinstance(part.args, DatabaseArgs):
         return part.args.is_own_server(body["spec"]["cluster"]["name"])
     return bool(dig(body, "spec", "storageLocation") == part.args.namespace)
 
 
-def _known(part: Part, body: Json) -> Known:
+def _listed(part: Part, body: Json) -> ListedBackup:
     status = body.get("status", {})
     major = status.get("majorVersion")
-    return Known(
+    return ListedBackup(
         part.id.name,
         body["metadata"]["name"],
         status.get("phase", "unknown"),
@@ -121,7 +121,7 @@ def _known(part: Part, body: Json) -> Known:
 
 def _health(request: Request, kube: Kube) -> Health:
     backup = request.backup
-    body = kube.existing([backup.body]).get(key_of(backup.body))
+    body = kube.get(backup.body)
     if body is None:
         return Health("missing", "it was deleted")
     health, status = operated_health(backup, body), body.get("status", {})

@@ -32,18 +32,17 @@ from moorage.workload.expose.spec import Auth, Gateway, Route
 from moorage.workload.ports import PortSpec
 from moorage.workload.probes import Probes
 from moorage.workload.raw.part import ManifestsArgs
+from moorage.workload.run.job_specs import JobSpec, MigrateSpec
 from moorage.workload.run.rollouts import RolloutSpec
 from moorage.workload.run.scaling import Scale
-from moorage.workload.run.tasks import JobSpec, MigrateSpec
 from moorage.workload.secrets import SecretArgs
 from moorage.workload.signals import SloSpec
 from moorage.workload.volumes import VolumeArgs
 from moorage_components.args import AliasArgs, ConfigSpec, ContainerSpec, ServiceAccountSpec, SidecarSpec, WorkloadArgs
 from moorage_components.described import Described
 from moorage_components.environment import Environment
-from moorage_components.grafana import GrafanaFolder
+from moorage_components.features import GrafanaFolder, Monitoring, Store, Telemetry
 from moorage_components.objects import KubernetesObject
-from moorage_components.observing import Monitoring, Telemetry
 from moorage_components.resources import (
     AttachedDatabase,
     AttachedRabbitMQ,
@@ -60,7 +59,6 @@ from moorage_components.resources import (
     Secret,
     Volume,
 )
-from moorage_components.store import Store
 from moorage_components.system import System, SystemArgs
 from moorage_components.workload import Workload
 

@@ -1,4 +1,4 @@
-"""What the components that stand for one part share."""
+"""The base classes of the components that each register one part."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic
@@ -54,7 +54,7 @@ class PartComponent(pulumi.ComponentResource, Generic[A]):
         return self.part_type.objects(args)
 
     def binding(self, consumer: str) -> Binding:
-        """What it gives the workload of that name."""
+        """The variables and network access that this gives the workload called `consumer`."""
         return deferred(self.args, lambda args: self.part_type.offer(args, consumer))
 
 
@@ -64,3 +64,13 @@ def named(args: A, name: str) -> A:
     if not names.DNS_LABEL.fullmatch(name) or len(name) > names.LABEL_LIMIT:
         raise ValueError(f"'{name}' cannot name Kubernetes objects; use a DNS label, or set `name` in its args")
     return args.but(name=name)
+
+
+class ResourceWithSecret(PartComponent[A]):
+    """A resource whose address and login are in one Secret. Each subclass says which keys that has."""
+
+    outputs = ("secret_name",)
+
+    @property
+    def secret_name(self) -> str:
+        return names.app_secret(self.args.name)

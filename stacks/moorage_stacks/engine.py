@@ -10,7 +10,6 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from pathlib import Path
 from typing import cast
 
 import pulumi
@@ -24,7 +23,7 @@ from moorage_stacks.stack import PARALLEL, Stack
 
 
 class _Stack(automation.Stack):
-    """After an `up`, the SDK runs `pulumi` three more times, for outputs and a summary that nothing here reads."""
+    """Skips the three `pulumi` calls that the SDK makes after an `up`, for outputs that nothing here reads."""
 
     def __init__(self, name: str, workspace: automation.Workspace) -> None:
         # It is not selected. Every call names it, so the one that the user selected for plain `pulumi` stays so.
@@ -46,7 +45,7 @@ def run_engine(
     env: Mapping[str, str] | None = None,
     targets: list[str] | None = None,
 ) -> Outcome:
-    """A resource's failure is part of the outcome. Any other raises MoorageError."""
+    """Runs a preview or an update. A resource that fails is in the outcome; other failures raise MoorageError."""
     outcome = Outcome(stack.name, on_done)
     _hush_abandoned_programs()
     stopped: list[MoorageError] = []
@@ -60,7 +59,9 @@ def run_engine(
 
     try:
         with _on_path(), _interrupts_left_to_pulumi():
-            engine = _Stack(stack.qualified or stack.name, _workspace(stack.root, guarded, env or {}))
+            variables = {"PULUMI_SKIP_UPDATE_CHECK": "true", **(env or {})}
+            workspace = automation.LocalWorkspace(work_dir=str(stack.root), program=guarded, env_vars=variables)
+            engine = _Stack(stack.qualified or stack.name, workspace)
             if is_preview:
                 engine.preview(parallel=PARALLEL, target=targets, on_event=outcome.take, color="never")
             else:
@@ -87,12 +88,6 @@ def _hush_abandoned_programs() -> None:
     sys.unraisablehook = lambda event: None if inspect.iscoroutine(event.object) else report(event)
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", "coroutine .* was never awaited")
-
-
-def _workspace(root: Path, program: Callable[[], None], env: Mapping[str, str]) -> automation.LocalWorkspace:
-    return automation.LocalWorkspace(
-        work_dir=str(root), program=program, env_vars={"PULUMI_SKIP_UPDATE_CHECK": "true", **env}
-    )
 
 
 def _explain(stack: Stack, error: automation.CommandError, outcome: Outcome) -> str:

@@ -23,14 +23,13 @@ class State:
 
     @cached_property
     def resources(self) -> list[Json]:
-        """Each after those that it depends on. Old copies that wait to be deleted are left out."""
-        listed = (self.export.get("deployment") or {}).get("resources") or []
-        return [_as_in_the_cluster(resource) for resource in listed if not resource.get("delete")]
+        """The resources in dependency order, without replaced ones that are waiting to be deleted."""
+        return [_as_in_the_cluster(resource) for resource in self._listed("resources") if not resource.get("delete")]
 
     @property
     def pending(self) -> list[Json]:
         """The resources that a run began to change, and did not finish."""
-        return [one["resource"] for one in (self.export.get("deployment") or {}).get("pending_operations") or []]
+        return [one["resource"] for one in self._listed("pending_operations")]
 
     @property
     def is_interrupted(self) -> bool:
@@ -48,18 +47,17 @@ class State:
 
     @property
     def unfinished(self) -> set[Urn]:
-        """Those whose last apply failed. The engine tries them again in every run that targets them."""
+        """The resources whose last apply failed. Pulumi tries them again in every run that targets them."""
         return {Urn.parse(resource["urn"]) for resource in self.resources if resource.get("initErrors")}
 
     @property
     def superseded(self) -> set[Urn]:
-        """Those whose old copy still waits to be deleted."""
-        listed = (self.export.get("deployment") or {}).get("resources") or []
-        return {Urn.parse(resource["urn"]) for resource in listed if resource.get("delete")}
+        """The resources that were replaced, and whose old copy is still waiting to be deleted."""
+        return {Urn.parse(resource["urn"]) for resource in self._listed("resources") if resource.get("delete")}
 
     @property
     def fingerprint(self) -> dict[str, object]:
-        """Differs once any run has changed any part."""
+        """A value that changes whenever a run changes any part."""
         ours = (resource for resource in self.resources if Urn.parse(resource["urn"]).part)
         return {resource["urn"]: (resource.get("modified"), resource.get("protect")) for resource in ours}
 
@@ -67,6 +65,9 @@ class State:
     def objects(self) -> dict[ObjectKey, Json]:
         """The state's entry for each Kubernetes object."""
         return {key_of(one["inputs"]): one for one in self.resources if "kind" in one.get("inputs", {})}
+
+    def _listed(self, key: str) -> list[Json]:
+        return (self.export.get("deployment") or {}).get(key) or []
 
     def deployed(self) -> Deployed:
         deployed = Deployed()
@@ -100,7 +101,7 @@ def _as_in_the_cluster(resource: Json) -> Json:
 
 
 def revealed(value: Any) -> Any:
-    """With its secrets as plain values, if the state was decrypted."""
+    """Replaces the secrets in a value with their plain text, if the state was decrypted."""
     if isinstance(value, dict):
         if SECRET_SIGNATURE in value:
             return revealed(json.loads(value["plaintext"])) if "plaintext" in value else value

@@ -1,11 +1,11 @@
-"""Between Pulumi's URNs and the model's parts."""
+"""Converts between Pulumi's URNs and the ids of the model's parts."""
 
 from functools import cache
 from typing import NamedTuple
 
 from moorage.core.part import PartId
+from moorage.tenancy.cluster_wide import shared_id
 from moorage.tenancy.environment import ENVIRONMENT
-from moorage.tenancy.shared import shared_id
 from moorage_components.by_type import COMPONENTS
 from moorage_components.described import TOKEN_PREFIX
 from moorage_components.environment import Environment

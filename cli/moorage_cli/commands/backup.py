@@ -2,16 +2,18 @@
 
 import datetime
 import signal
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from moorage.core.problems import MoorageError, printable
-from moorage_cli.output import PROBLEM, EnvironmentOption, TargetArgument, judged, print_table, progress, say
-
-if TYPE_CHECKING:
-    from moorage_ops.backups import Request
-    from moorage_stacks.kube import Kube
+from moorage.edit.lookup import find_plan
+from moorage.kinds.database import DATABASE
+from moorage_cli.options import EnvironmentOption, TargetArgument
+from moorage_cli.output import PROBLEM, judged, print_table, progress, say
+from moorage_ops.backups import ListedBackup, Request, list_backups, outcomes, requests, start
+from moorage_ops.scratch_restore import DEFAULT_SECONDS, restore_into_scratch
+from moorage_stacks.kube import Kube
 
 
 def backup(
@@ -24,10 +26,6 @@ def backup(
     ] = False,
 ) -> None:
     """Take a backup now: of one database, or of all in the environment that has backups."""
-    from moorage.edit.resources import find_plan
-    from moorage_ops.backups import requests
-    from moorage_stacks.kube import Kube
-
     if listing and verify:
         raise typer.BadParameter("--list and --verify are two commands; pass one")
     if listing and wait:
@@ -50,9 +48,7 @@ def backup(
         raise typer.Exit(PROBLEM)
 
 
-def _take(wanted: list["Request"], kube: "Kube", stack: str, wait: int) -> list[str]:
-    from moorage_ops.backups import outcomes, start
-
+def _take(wanted: list[Request], kube: Kube, stack: str, wait: int) -> list[str]:
     started, faults = [], []
     for request in wanted:
         try:
@@ -73,17 +69,14 @@ def _take(wanted: list["Request"], kube: "Kube", stack: str, wait: int) -> list[
     return faults
 
 
-def _verify(wanted: list["Request"], kube: "Kube", wait: int) -> list[str]:
-    from moorage.kinds.database import DATABASE
-    from moorage_ops.rehearsal import DEFAULT_SECONDS, rehearse
-
+def _verify(wanted: list[Request], kube: Kube, wait: int) -> list[str]:
     # So that a cancelled CI job still removes the scratch server.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     databases, faults = [request.part for request in wanted if request.part.type is DATABASE], []
     for part in databases:
         try:
             with progress(f"Restoring {part.id.name} into a scratch server"):
-                contents = rehearse(part, kube, wait or DEFAULT_SECONDS)
+                contents = restore_into_scratch(part, kube, wait or DEFAULT_SECONDS)
         except MoorageError as error:
             faults += str(error).splitlines()
         else:
@@ -91,17 +84,15 @@ def _verify(wanted: list["Request"], kube: "Kube", wait: int) -> list[str]:
     return faults if databases else ["--verify is for databases, and none here has a backup"]
 
 
-def _list(wanted: list["Request"], kube: "Kube") -> list[str]:
-    from moorage_ops.backups import Known, known
-
-    rows, faults = list[Known](), []
+def _list(wanted: list[Request], kube: Kube) -> list[str]:
+    rows, faults = list[ListedBackup](), []
     for request in wanted:
         try:
-            rows += known(request, kube)
+            rows += list_backups(request, kube)
         except MoorageError as error:
             faults.append(str(error))
     if rows:
-        print_table([[field.upper() for field in Known._fields], *rows])
+        print_table([[field.upper() for field in ListedBackup._fields], *rows])
     elif not faults:
         say("The cluster knows no backup of it yet.")
     return faults

@@ -5,7 +5,11 @@ from typing import Annotated
 
 import typer
 
-from moorage_cli.output import ComponentArgument, EnvironmentOption, load, say_problems
+from moorage.edit.lookup import find_instance
+from moorage.edit.pins import make_pin, pin_edits
+from moorage.edit.write import apply_edits
+from moorage_cli.options import ComponentArgument, EnvironmentOption
+from moorage_cli.output import load, say_problems
 
 
 def pin(
@@ -15,9 +19,6 @@ def pin(
     digest: Annotated[str | None, typer.Option(metavar="D", help="The image's digest, as sha256:...")] = None,
 ) -> None:
     """Set the version that a component runs in one environment. An older one rolls it back."""
-    from moorage.edit.pins import find_instance, make_pin, pin_edits
-    from moorage.edit.write import apply_edits
-
     sources = load()
     entry, component = find_instance(sources, target, environment)
     before = sources.pins[entry.name, environment].by_component.get(component)

@@ -1,28 +1,20 @@
-"""`moorage promote`, and `moorage verify`, which is the check that an automatic promotion must pass."""
+"""`moorage promote`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from moorage.core.problems import InvalidFiles, printable
-from moorage_cli.output import (
-    PROBLEM,
-    EnvironmentOption,
-    Format,
-    FormatOption,
-    judged,
-    load,
-    print_json,
-    print_table,
-    say,
-    say_problems,
-)
-
-if TYPE_CHECKING:
-    from moorage.edit.promote import Promotion
-
-WaitOption = Annotated[int, typer.Option(metavar="SECONDS", min=0, help="How long a failing check is tried again.")]
+from moorage.core.problems import InvalidFiles, Problem, printable
+from moorage.edit.lookup import find_instance
+from moorage.edit.pins import pin_edits
+from moorage.edit.promote import Promotion, promotion, waiting_promotions, was_overruled
+from moorage.edit.write import apply_edits
+from moorage.guard.verdict import Verdict
+from moorage.report.faults import catching_faults
+from moorage_cli.options import WaitOption
+from moorage_cli.output import judged, load, say, say_problems
+from moorage_ops.verify import verify
 
 
 def promote(
@@ -37,9 +29,6 @@ def promote(
     wait: WaitOption = 0,
 ) -> None:
     """Give a component the exact version that the environment before it has."""
-    from moorage.edit.pins import find_instance
-    from moorage.edit.promote import promotion
-
     if verified and not (target or to):
         _promote_verified(verified, wait)
     elif target and "/" in target and to and not verified:
@@ -50,42 +39,39 @@ def promote(
 
 
 def _promote_verified(stack: str, wait: int) -> None:
-    """A system that is not verified is no error: it waits, and the others go on."""
-    from moorage.edit.promote import waiting_promotions, was_overruled
-    from moorage_ops.verify import verify
-
-    verdict = judged()
+    """A system that cannot be promoted is no error: the workflow must still commit the other systems' pins."""
+    verdict, faults = judged(), list[Problem]()
     verdict.sources.cluster(stack)
     for name, system in verdict.plan.items():
         for environment in system.on(stack):
-            waiting = sorted(
-                waiting_promotions(verdict.sources, verdict.sources.entries[name], environment.name), key=str
-            )
-            if verdict.sources.entries[name].spec.autonomy.paused:
-                for step in waiting:
-                    say(f"Not promoting {step}: {name} has `autonomy: {{paused: true}}`; a person may still promote.")
-                continue
-            undone = [step for step in waiting if was_overruled(Path.cwd(), step)]
-            for step in undone:
-                say(f"Not promoting {step}: someone has pinned another version there since.")
-            if steps := [step for step in waiting if step not in undone]:
-                verification = verify(verdict, name, environment.name, wait)
-                reasons = "".join(
-                    f"; {check.subject}: {check.detail}" for check in verification.checks if check.result != "passed"
-                )
-                say(printable(f"{name}/{environment.name}: {verification.outcome}{reasons}"))
-                if verification.outcome == "VERIFIED":
-                    try:
-                        _make(steps)
-                    except InvalidFiles as refused:
-                        say(f"Not promoting {name}:\n{refused}")
+            with catching_faults(verdict.sources, name, faults):
+                _promote_from(verdict, name, environment.name, wait)
+    say_problems(faults)
 
 
-def _make(steps: list["Promotion"]) -> None:
-    """All are of one system, and go to one environment or to several."""
-    from moorage.edit.pins import pin_edits
-    from moorage.edit.write import apply_edits
+def _promote_from(verdict: Verdict, name: str, environment: str, wait: int) -> None:
+    entry, steps = verdict.sources.entries[name], []
+    for step in sorted(waiting_promotions(verdict.sources, entry, environment), key=str):
+        if entry.spec.autonomy.paused:
+            say(f"Not promoting {step}: {name} has `autonomy: {{paused: true}}`; a person may still promote.")
+        elif was_overruled(Path.cwd(), step):
+            say(f"Not promoting {step}: someone has pinned another version there since.")
+        else:
+            steps.append(step)
+    if not steps:
+        return
+    verification = verify(verdict, name, environment, wait)
+    reasons = "".join(f"; {one.subject}: {one.detail}" for one in verification.checks if one.result != "passed")
+    say(printable(f"{name}/{environment}: {verification.outcome}{reasons}"))
+    if verification.outcome == "VERIFIED":
+        try:
+            _make(steps)
+        except InvalidFiles as refused:
+            say(f"Not promoting {name}:\n{refused}")
 
+
+def _make(steps: list[Promotion]) -> None:
+    """Writes the pins. The steps all belong to one system, and may go to several environments."""
     sources, edits = load(), dict[str, str | None]()
     for target in {step.target for step in steps}:
         edits |= pin_edits(
@@ -102,26 +88,3 @@ def _make(steps: list["Promotion"]) -> None:
                 f"warning: {step.pin.tag} has no digest, "
                 f"so {step.target} may not get the image that {step.source} runs; pin with --digest"
             )
-
-
-def verify(
-    system: Annotated[str, typer.Argument(metavar="SYSTEM")],
-    environment: EnvironmentOption,
-    wait: WaitOption = 0,
-    output: FormatOption = Format.text,
-) -> None:
-    """Check that the pinned versions have rolled out, and that the environment's `url` answers."""
-    from moorage.edit.pins import find_entry, find_environment
-    from moorage.guard.verdict import judge
-    from moorage_ops import verify as verifying
-
-    sources = load()
-    find_environment(find_entry(sources, system), environment)
-    verification = verifying.verify(judge(sources).unless_fatal(), system, environment, wait)
-    if output is Format.json:
-        print_json({"outcome": verification.outcome, "checks": [check._asdict() for check in verification.checks]})
-    else:
-        print_table([(check.result, check.subject, check.detail) for check in verification.checks])
-        print(f"{system} in {environment}: {verification.outcome}")
-    if verification.outcome != "VERIFIED":
-        raise typer.Exit(PROBLEM)

@@ -5,23 +5,17 @@ from typing import Annotated
 
 import typer
 
-from moorage.core.problems import MoorageError, counted, errors, remedy, shown
-from moorage_cli.output import (
-    PROBLEM,
-    EnvironmentOption,
-    Format,
-    FormatOption,
-    PartArgument,
-    StackArgument,
-    SystemsOption,
-    load,
-    print_json,
-    print_table,
-    say,
-    say_problems,
-)
+from moorage.core.problems import MoorageError, counted, errors, in_order, remedy, shown
+from moorage.features.stores.part import StoreArgs
+from moorage.guard.verdict import judge
+from moorage.report.faults import catching_faults
+from moorage_cli.options import EnvironmentOption, FormatOption, PartArgument, StackArgument, SystemsOption
+from moorage_cli.output import PROBLEM, judged, load, print_json, print_table, say, say_problems
+from moorage_ops.secret_store.access import access_of, as_text
+from moorage_ops.secret_store.entries import needed_entries, once_moved
+from moorage_ops.secret_store.values import backing_namespace, entries_of, write_value
 
-group = typer.Typer(name="secret", help="Values in the secret store.", no_args_is_help=True)
+secret = typer.Typer(name="secret", help="Values in the secret store.", no_args_is_help=True)
 _NEXT = {
     "kubernetes": "`moorage up` creates these, so there is nothing to apply.",
     "vault": "Run this with `sh`, logged in to Vault as someone who may write policies and roles.",
@@ -29,7 +23,7 @@ _NEXT = {
 }
 
 
-@group.command("set")
+@secret.command("set")
 def set_secret(
     target: PartArgument,
     environment: EnvironmentOption,
@@ -37,14 +31,9 @@ def set_secret(
     path: Annotated[str | None, typer.Option("--path", help="Which entry, for an external broker.")] = None,
 ) -> None:
     """Write one value of a remote secret or external resource, from stdin. For other stores, say what to set."""
-    from moorage.edit.pins import find_entry, find_environment
-    from moorage.guard.verdict import judge
-    from moorage_ops import store
-
-    sources, (system, _, name) = load(), target.partition("/")
-    find_environment(find_entry(sources, system), environment)
-    entries = {one.path: one for one in store.store_entries(judge(sources).unless_fatal(), system, name, environment)}
-    namespace = store.backing_namespace(next(iter(entries.values())))
+    system, _, name = target.partition("/")
+    entries = {one.path: one for one in entries_of(judged(), system, name, environment)}
+    namespace = backing_namespace(next(iter(entries.values())))
     if namespace is None:
         for one in entries.values():
             print(f"{one.path}: {', '.join(one.keys)}")
@@ -58,7 +47,7 @@ def set_secret(
     value = value.rstrip(b"\r\n") if value.count(b"\n") == 1 else value
     if not value:
         raise MoorageError("stdin is empty, so nothing was written; pipe the value in")
-    store.write_value(entry, namespace, key, value)
+    write_value(entry, namespace, key, value)
     print(f"Set {key} of {entry.path} in the store {entry.store}.")
     say("Running pods keep the old value; raise `rotation` once the store has been read, to restart them.")
 
@@ -77,14 +66,9 @@ def secret_store(
     entries: Annotated[
         bool, typer.Option("--entries", help="List the entries to fill, in place of the roles.")
     ] = False,
-    output: FormatOption = Format.text,
+    output: FormatOption = "text",
 ) -> None:
     """Print the roles and policies that the cluster's secret backend needs."""
-    from moorage.features.stores.part import StoreArgs
-    from moorage.guard.verdict import judge
-    from moorage_ops import store_access
-    from moorage_ops.store_entries import needed_entries, once_moved
-
     sources = load()
     cluster = sources.cluster(stack)
     backend = cluster.spec.secret_backend
@@ -93,25 +77,28 @@ def secret_store(
     sources.refuse_unknown_systems(systems or ())
     verdict = judge(once_moved(sources, stack)).unless_fatal()
     present = judge(sources) if cluster.spec.secret_store else None
-    needed = needed_entries(verdict, present, stack, systems or ())
-    plans = (plan for name, plan in verdict.plan.items() if not systems or name in systems)
-    stores = [part.args for plan in plans for part in plan.parts_on(stack) if isinstance(part.args, StoreArgs)]
-
-    if output is Format.json:
-        identities = [store_access.access_of(store) for store in stores]
+    refused = [problem for problem in errors(verdict.problems) if not systems or problem.system in systems]
+    needed = needed_entries(verdict, present, stack, systems or (), refused)
+    identities = []
+    for name, plan in verdict.plan.items():
+        for part in plan.parts_on(stack) if not systems or name in systems else ():
+            if isinstance(part.args, StoreArgs):
+                with catching_faults(sources, name, refused):
+                    identities.append(access_of(part.args))
+    if output == "json":
         print_json({"backend": backend.type, "identities": identities, "entries": [one._asdict() for one in needed]})
-    elif not stores:
+    elif not identities:
         say(f"Nothing reads the secret backend of {stack}.")
     elif entries:
         print_table([(one.entry, ", ".join(one.keys), f"from {one.source}" if one.source else "") for one in needed])
     else:
-        sys.stdout.write(store_access.as_text(backend, stores))
+        sys.stdout.write(as_text(backend, identities))
         sys.stdout.flush()
         say(_NEXT[backend.type])
     if present:
         say(f"This is for when secretStore is gone from {cluster.file}.")
     # The others' roles are printed all the same: one team's mistake must not keep them waiting.
-    if refused := [problem for problem in errors(verdict.problems) if not systems or problem.system in systems]:
-        say_problems(refused)
+    if refused:
+        say_problems(in_order(refused))
         say(f"Left out for these errors: {counted(len({problem.system for problem in refused}), 'system')}.")
         raise typer.Exit(PROBLEM)

@@ -13,11 +13,10 @@ from moorage.core.problems import MoorageError
 from moorage.kinds.backup import NOT_BACKED_UP, VELERO, StoredLogins
 from moorage.kinds.base import Kind
 from moorage.kinds.stateful import lasting_labels
-from moorage.report.changes import dig
-from moorage_ops.backed_up import CLAIM, stub
-from moorage_stacks.kube import Kube, key_of, stub_of
+from moorage_ops.backup_contents import CLAIM
+from moorage_stacks.kube import Kube, as_list, stub, stub_of
 
-# On what a restore has replaced and kept: the restore's number.
+# The label on claims and Secrets that a restore has replaced and kept. Its value is the restore's number.
 REPLACED = "moorage.dev/replaced-by-restore"
 # Not kubectl's own name, whose changes `drift` reports.
 _MANAGER = "--field-manager=moorage-restore"
@@ -54,26 +53,26 @@ class Server:
         return self.part.type.stored_logins(self.part.args) if isinstance(self.part.type, Kind) else StoredLogins()
 
     @property
-    def patience(self) -> int:
+    def wait_seconds(self) -> int:
         return self.cluster.wait_seconds or _USUAL_WAIT_SECONDS
 
     def command(self, backup: str) -> str:
-        """With no `backup`, the one that undoes a restore."""
+        """The command line that restores this backup. With no `backup`, the one that undoes a restore."""
         choice = f"--backup {backup}" if backup else "--undo"
         return f"moorage restore {self.target} --env {self.part.id.environment} {choice}"
 
-    def beside(self, kind: str, name: str, replaced_by: int = 0) -> Json:
-        """The start of a claim or Secret that stands beside the server's own."""
+    def spare(self, kind: str, name: str, replaced_by: int = 0) -> Json:
+        """The metadata of an extra claim or Secret, which holds the incoming or the replaced data."""
         body = stub("v1", kind, self.namespace, name)
         number = {REPLACED: str(replaced_by)} if replaced_by else {}
         body["metadata"]["labels"] = lasting_labels(self.part.type.labels(self.part.args)) | NOT_BACKED_UP | number
         return body
 
     def get(self, body: Json) -> Json | None:
-        return self.kube.existing([body]).get(key_of(body))
+        return self.kube.get(body)
 
     def claims(self) -> dict[str, Json]:
-        """All of the namespace's, by name."""
+        """Every PersistentVolumeClaim in the namespace, by name."""
         return {one["metadata"]["name"]: one for one in self.listed("persistentvolumeclaims")}
 
     def claim(self, name: str) -> Json:
@@ -101,18 +100,13 @@ class Server:
     def delete(self, bodies: Iterable[Json]) -> None:
         """Does not wait until they are gone."""
         if items := [stub_of(body) for body in bodies]:
-            listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
             words = ("--filename=-", "--ignore-not-found", "--wait=false", f"--grace-period={_GRACE_SECONDS}")
-            self.kube.run("delete", *words, stdin=listing)
+            self.kube.run("delete", *words, stdin=as_list(items))
 
     def wait(self, fault: Callable[[], str | None], *, without_limit: bool = False) -> None:
-        """Until `fault` has nothing more to report."""
-        deadline = time.monotonic() + self.patience
+        """Polls until `fault` returns None. If time runs out, its last answer is the error."""
+        deadline = time.monotonic() + self.wait_seconds
         while found := fault():
             if time.monotonic() >= deadline and not without_limit:
-                raise MoorageError(f"after {self.patience}s, {found}")
+                raise MoorageError(f"after {self.wait_seconds}s, {found}")
             time.sleep(_POLL_SECONDS)
-
-
-def mounted_claims(pod: Json) -> set[str]:
-    return {name for one in pod["spec"].get("volumes", []) if (name := dig(one, "persistentVolumeClaim", "claimName"))}

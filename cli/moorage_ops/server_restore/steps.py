@@ -1,25 +1,25 @@
-"""The order of a restore's steps. Running them again goes on from where the journal says."""
+"""A restore's steps, in order. A second run continues from the stage that the journal records."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 
 from moorage.core import names
 from moorage.core.models import Json
+from moorage.core.objects import condition_of
 from moorage.core.problems import MoorageError
 from moorage.report.changes import dig
+from moorage.workload.raw.shapes import mounted_claims
 from moorage_ops.server_restore.filling import fill, remove_helpers
 from moorage_ops.server_restore.journal import Journal, journal_map, write_journal
 from moorage_ops.server_restore.logins import compare_passwords, incoming_secret, renew_logins
-from moorage_ops.server_restore.server import Server, mounted_claims
+from moorage_ops.server_restore.server import Server
 from moorage_ops.server_restore.swapping import planned_swaps, swap
-
-Progress = Callable[[str], AbstractContextManager[None]]
+from moorage_ops.toolchain.tools import Progress
 
 
 def carry_out(
     server: Server, journal: Journal, users: Sequence[str], progress: Progress, take_passwords: Callable[[Json], None]
 ) -> None:
-    """`users` are the components that use it. `take_passwords` deploys those of the Secret that it is given."""
+    """`users` are the components that use the server. `take_passwords` deploys the passwords in a Secret."""
     try:
         if journal.stage == "copy":
             with progress("Filling new volumes" if journal.backup else "Finding the earlier volumes"):
@@ -39,11 +39,11 @@ def carry_out(
             renew_logins(server)
         _forget(server, journal)
     except MoorageError as error:
-        raise MoorageError(f"{error}\n{_way_on(server, journal)}") from None
+        raise MoorageError(f"{error}\n{_how_to_continue(server, journal)}") from None
 
 
 def abandon(server: Server, journal: Journal) -> None:
-    """For a restore that has not touched the server's volumes yet, or has exchanged them all."""
+    """Gives a restore up. It must not have touched the server's volumes yet, or must have exchanged them all."""
     if journal.backup and journal.stage == "copy":
         incoming = {journal.incoming(name) for name in journal.claims}
         remove_helpers(server)
@@ -74,10 +74,7 @@ def _not_ready(server: Server, journal: Journal) -> str | None:
     served = set[str]()
     mounting = (pod for pod in server.listed("pods") if mounted_claims(pod).intersection(journal.claims))
     for pod in (*server.listed("pods", server.selector), *mounting):
-        is_ready = any(
-            (one["type"], one["status"]) == ("Ready", "True") for one in dig(pod, "status", "conditions") or []
-        )
-        if is_ready and "deletionTimestamp" not in pod["metadata"]:
+        if condition_of(pod, "Ready").get("status") == "True" and "deletionTimestamp" not in pod["metadata"]:
             served |= mounted_claims(pod)
         elif dig(pod, "status", "phase") not in ("Succeeded", "Failed"):
             name = pod["metadata"]["name"]
@@ -92,7 +89,7 @@ def _forget(server: Server, journal: Journal) -> None:
     server.delete([journal_map(server)])
 
 
-def _way_on(server: Server, journal: Journal) -> str:
+def _how_to_continue(server: Server, journal: Journal) -> str:
     again, undo = f"`{server.command(journal.backup)}`", f"`{server.command('')}`"
     if journal.stage == "copy":
         removal = f" {undo} removes what was copied, so that you can start afresh." if journal.backup else ""

@@ -6,8 +6,8 @@ from moorage.config.pins import pins_file
 from moorage.core import names
 from moorage.core.models import Json
 from moorage.core.problems import MoorageError, remedy, shown
-from moorage.edit.lines import YamlText, inline
 from moorage.edit.write import Edits
+from moorage.edit.yaml_text import YamlText, inline
 from moorage.link.sources import Sources
 from moorage.registry.entry import Entry
 from moorage.registry.load import REGISTRY_FILE
@@ -152,7 +152,7 @@ def system_file(name: str) -> str:
 
 
 def default_environments(sources: Sources) -> list[str]:
-    """All that the clusters list, dev tier first."""
+    """Every environment that a cluster lists, with those of dev clusters first."""
     by_tier = sorted(sources.clusters.values(), key=lambda cluster: cluster.spec.tier != "dev")
     return [stage for cluster in by_tier for stage in cluster.spec.environments]
 
@@ -178,7 +178,7 @@ def new_system(sources: Sources, files: Files, name: str, owner: str, environmen
 
 
 def due_environments(sources: Sources) -> dict[str, list[str]]:
-    """By system."""
+    """The environments whose `expires` has passed, by system."""
     due = {
         name: [stage for stage, spec in entry.spec.environments.items() if spec.is_due(sources.today)]
         for name, entry in sources.entries.items()

@@ -10,10 +10,10 @@ from moorage.core import names
 from moorage.core.models import Json
 from moorage.core.objects import present
 from moorage.core.problems import MoorageError, remedy, shown
-from moorage.edit.lines import YamlText, inline
-from moorage.edit.resources import find_plan, find_server
-from moorage.edit.servers import server_commands
+from moorage.edit.backed_up_servers import server_commands
+from moorage.edit.lookup import find_plan, find_server
 from moorage.edit.write import Edits
+from moorage.edit.yaml_text import YamlText, inline
 from moorage.guard.transitions import Authority
 from moorage.guard.verdict import Verdict
 from moorage.kinds.database.spec import IMAGES, DatabaseArgs, RestoreSpec, server_name
@@ -92,7 +92,7 @@ def database_restore(
 
 
 def volume_restore(verdict: Verdict, system: str, environment: str, backup: str, components: Sequence[str]) -> Restore:
-    """With no `components`, of all that have a volume."""
+    """Starts restoring the volumes of `components`, or with none given, of every component that has one."""
     servers = server_commands(find_plan(verdict, system, environment), backup)
     entry = verdict.sources.entries[system]
     spec, claims = entry.spec.environments[environment], _claims(entry, environment)
@@ -170,7 +170,7 @@ def _time_warnings(wanted: RestoreSpec, args: DatabaseArgs, days: int, now: date
 
 
 def _claims(entry: Entry, environment: str) -> dict[str, list[str]]:
-    """By component."""
+    """The names of each component's volume claims."""
     found = {}
     for name, component in entry.running_in(environment).items():
         volumes = component.in_instance(entry.instances(component)[environment]).volumes

@@ -1,12 +1,12 @@
-"""Jobs outlive the specs that they were made from, as only a new name runs one again."""
+"""Handles Jobs that have already run: they must not run again, and their pods must not block a deletion."""
 
 from collections.abc import Iterable
 
 import pulumi
 
 from moorage.core import names
-from moorage.core.models import Json
 from moorage.report.changes import Change, dig
+from moorage.workload.raw.shapes import mounted_claims
 from moorage.workload.run.jobs import declared_name
 from moorage_components.objects import child_name
 from moorage_stacks.decision import Decision
@@ -15,7 +15,10 @@ from moorage_stacks.urns import Urn
 
 
 def keep_existing_jobs(decision: Decision) -> None:
-    """Call it in the program, before the first resource."""
+    """Keeps a deployed or adopted Job from running again under a new name. Call it before the first resource.
+
+    `Object.formerly` covers only a Job whose spec has not changed since. This reads the old name from the state.
+    """
     earlier = {}
     for (kind, _, _), job in decision.state.objects.items():
         urn = Urn.parse(job["urn"])
@@ -37,14 +40,10 @@ def keep_existing_jobs(decision: Decision) -> None:
 
 
 def free_claims(kube: Kube, removals: Iterable[Change]) -> None:
-    """Kubernetes keeps a claim while any pod names it, even a job's that ended long ago."""
+    """Deletes finished job pods that mount a removed claim, as Kubernetes keeps a claim while any pod names it."""
     for claim in (change.old["metadata"] for change in removals if change.kind == "PersistentVolumeClaim"):
         place = f"--namespace={claim['namespace']}"
         pods = kube.items("pods", place, f"--selector={names.ROLE}={names.JOB_ROLE}")
-        if ended := [pod["metadata"]["name"] for pod in pods if _has_ended_with(pod, claim["name"])]:
-            kube.run("delete", "pods", place, *ended)
-
-
-def _has_ended_with(pod: Json, claim: str) -> bool:
-    claims = [dig(volume, "persistentVolumeClaim", "claimName") for volume in pod["spec"].get("volumes", ())]
-    return claim in claims and dig(pod, "status", "phase") in ("Succeeded", "Failed")
+        ended = (pod for pod in pods if dig(pod, "status", "phase") in ("Succeeded", "Failed"))
+        if blocking := [pod["metadata"]["name"] for pod in ended if claim["name"] in mounted_claims(pod)]:
+            kube.run("delete", "pods", place, *blocking)

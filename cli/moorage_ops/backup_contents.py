@@ -3,24 +3,17 @@
 from collections.abc import Sequence
 
 from moorage.core.models import Json
-from moorage.core.objects import manifest
 from moorage.core.part import Part
 from moorage.kinds.base import Kind
 from moorage.report.changes import dig
 from moorage.workload.volumes import VolumeArgs
-from moorage_stacks.kube import Kube
+from moorage_stacks.kube import Kube, stub
 
 CLAIM = "PersistentVolumeClaim"
 
 
-def stub(api_version: str, kind: str, namespace: str, name: str) -> Json:
-    body = manifest(api_version, kind, name)
-    body["metadata"]["namespace"] = namespace
-    return body
-
-
 def stateful_sets(part: Part, kube: Kube) -> dict[str, Json | None]:
-    """By name. One that the cluster does not have is None."""
+    """The part's live StatefulSets by name, with None for each that the cluster lacks."""
     own = part.type.stateful_sets(part.args) if isinstance(part.type, Kind) else _declared(part, "StatefulSet")
     live = kube.existing(stub("apps/v1", "StatefulSet", part.args.namespace, name) for name in own)
     return {name: live.get(("StatefulSet", part.args.namespace, name)) for name in own}
@@ -56,7 +49,7 @@ def volume_copies(backup: Json, kube: Kube) -> dict[str, Json]:
 
 
 def missing_volumes(backup: Json, parts: Sequence[Part], kube: Kube) -> list[str]:
-    """Velero calls a backup complete even when it passed over these."""
+    """The parts' volumes that the backup lacks. Velero calls a backup complete even if it skipped some."""
     copies = volume_copies(backup, kube) if parts else {}
     missing = []
     for part in parts:

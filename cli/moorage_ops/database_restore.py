@@ -1,4 +1,4 @@
-"""What the live cluster knows of a database's archives, and can do for them, before a restore is written."""
+"""Checks a database's restore against its archives in the live cluster, before the entry is edited."""
 
 import datetime
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from time import monotonic, sleep
 
 from moorage.core.models import Json
 from moorage.core.problems import MoorageError
-from moorage.edit.resources import find_plan, find_server
+from moorage.edit.lookup import find_plan, find_server
 from moorage.edit.restore import Restore, database_restore
 from moorage.guard.verdict import Verdict
 from moorage.kinds.database.spec import DatabaseArgs, RestoreSpec, folder_of
@@ -54,7 +54,7 @@ class Archives:
 
     @classmethod
     def read(cls, kube: Kube, args: DatabaseArgs) -> "Archives | None":
-        """None, where the cluster is out of reach or the database is not deployed."""
+        """Returns None if the cluster cannot be reached, or the database is not deployed."""
         try:
             kube.read()
             servers = {name: live_server(kube, args.namespace, name) for name in args.servers}
@@ -76,15 +76,15 @@ class Archives:
         return bool(self.args.restores) and self.args.folder not in self.writers
 
     def refuse_unreachable(self, wanted: RestoreSpec) -> None:
-        start = self.starts.get(wanted.folder)
-        if not (start and wanted.time) or _moment(wanted.time) >= _moment(start):
+        start, moment = self.starts.get(wanted.folder), datetime.datetime.fromisoformat
+        if not (start and wanted.time) or moment(wanted.time) >= moment(start):
             return
-        earlier = [folder for folder, one in self.starts.items() if _moment(one) <= _moment(wanted.time)]
+        earlier = [folder for folder, one in self.starts.items() if moment(one) <= moment(wanted.time)]
         other = f", or add `--from {max(earlier, key=self.starts.__getitem__)}`" if earlier else ""
         raise MoorageError(f"the oldest backup in {wanted.folder} ended at {start}; choose a later time{other}")
 
     def complete(self, folder: str) -> bool:
-        """Gets all that has been written into the archive, and one more transaction. False if that could not be done.
+        """Makes one transaction, and waits until it is in the archive. Returns False if that could not be done.
 
         PostgreSQL stops a recovery at the first transaction after the wanted time, and fails if there is none.
         """
@@ -103,7 +103,3 @@ class Archives:
         except ProgramFailed:
             return False
         return True
-
-
-def _moment(text: str) -> datetime.datetime:
-    return datetime.datetime.fromisoformat(text)

@@ -6,12 +6,13 @@ import re
 from dataclasses import dataclass
 
 from moorage.config.secret_backend import backend_namespace
-from moorage.core.problems import InvalidFiles, MoorageError, errors, remedy, shown
+from moorage.core.problems import MoorageError, remedy, shown
+from moorage.edit.lookup import find_plan
 from moorage.features.grafana.accounts import is_token_store
 from moorage.guard.verdict import Verdict
 from moorage.kinds.remote import referenced_key
 from moorage.report.changes import dig
-from moorage_stacks.kube import Kube
+from moorage_stacks.kube import Kube, stub
 from moorage_stacks.programs import ProgramFailed
 
 _OWN_API_SERVER = re.compile(r"(https://)?kubernetes\.default(\.svc.*)?")
@@ -30,11 +31,9 @@ class StoreEntry:
     backing: str | None = None
 
 
-def store_entries(verdict: Verdict, system: str, name: str, environment: str) -> list[StoreEntry]:
-    """Of a remote secret or an external resource. An external broker has one for each component."""
-    if system not in verdict.plan:
-        raise InvalidFiles(problem for problem in errors(verdict.problems) if problem.system == system)
-    plan = next(plan for plan in verdict.plan[system].environments if plan.name == environment)
+def entries_of(verdict: Verdict, system: str, name: str, environment: str) -> list[StoreEntry]:
+    """The store entries that a remote secret or external resource reads. A broker has one for each component."""
+    plan = find_plan(verdict, system, environment)
     remote = {part.id.name: part for part in plan.parts if part.type.store_paths(part.args)}
     if name not in remote:
         advice = remedy(name, remote, "declare it with `remote:`")
@@ -56,7 +55,7 @@ def store_entries(verdict: Verdict, system: str, name: str, environment: str) ->
 
 
 def backing_namespace(entry: StoreEntry) -> str | None:
-    """Where the store keeps its entries as Secrets of this same cluster, if it does."""
+    """The namespace where the store keeps its entries as Secrets. None if they are not in this cluster."""
     if entry.is_from_config:
         return entry.backing
     entry.kube.read()
@@ -82,13 +81,7 @@ def write_value(entry: StoreEntry, namespace: str, key: str, value: bytes) -> No
         raise MoorageError(
             f"this store's entries are Secrets, and {shown(entry.path)} cannot name one; change remote.path"
         )
-    metadata = {"name": entry.path, "namespace": namespace}
-    body = {
-        "apiVersion": "v1",
-        "kind": "Secret",
-        "metadata": metadata,
-        "data": {key: base64.b64encode(value).decode()},
-    }
+    body = stub("v1", "Secret", namespace, entry.path) | {"data": {key: base64.b64encode(value).decode()}}
     # Through stdin, so that it is in no command line. A manager for each key leaves the other keys alone.
     entry.kube.run(
         "apply",
