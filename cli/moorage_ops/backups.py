@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import Object
 from moorage.core.part import Part
@@ -15,8 +16,8 @@ from moorage.edit.resources import find_plan, find_server
 from moorage.features.backup.link import backed_up_parts
 from moorage.features.backup.part import BACKUP
 from moorage.guard.verdict import Verdict
-from moorage.kinds.database.spec import DatabaseArgs, folder_of
-from moorage.report.changes import dig
+from moorage.kinds.base import kind_of
+from moorage.kinds.database.spec import folder_of
 from moorage.report.health import Health, operated_health
 from moorage_ops.backed_up import missing_volumes
 from moorage_stacks.kube import Kube, key_of
@@ -51,7 +52,7 @@ def requests(verdict: Verdict, target: str, environment: str, now: datetime.date
             backup.body["metadata"].setdefault("namespace", part.args.namespace)
             backup.body["metadata"]["labels"] = part.type.labels(part.args) | backup.body["metadata"].get("labels", {})
             found.append(Request(part, backup, backed_up_parts(plan.parts) if part.type is BACKUP else ()))
-        elif is_resource and not isinstance(part.args, DatabaseArgs):
+        elif is_resource and not ((kind := kind_of(part)) and kind.own_backups):
             raise MoorageError(
                 f"{target} is a {part.id.type}, which has no backup of its own; "
                 f"`moorage backup {system} --env {environment}` takes the environment's"
@@ -102,8 +103,8 @@ def known(request: Request, kube: Kube) -> list[Known]:
 
 def _is_own(part: Part, body: Json) -> bool:
     """Not by label: the operators make most backups themselves."""
-    if isinstance(part.args, DatabaseArgs):
-        return part.args.is_own_server(body["spec"]["cluster"]["name"])
+    if (kind := kind_of(part)) and kind.own_backups:
+        return kind.own_backups.is_own(part.args, body)
     return bool(dig(body, "spec", "storageLocation") == part.args.namespace)
 
 
@@ -148,7 +149,7 @@ def _gap(request: Request, backup: Json, kube: Kube) -> str | None:
 
 
 def _subject(part: Part) -> str:
-    what = part.id.name if isinstance(part.args, DatabaseArgs) else "the volumes"
+    what = "the volumes" if part.type is BACKUP else part.id.name
     return f"{what} of {part.id.system}/{part.id.environment}"
 
 

@@ -9,8 +9,6 @@ from moorage.core.record import record_of
 from moorage.edit.resources import find_plan
 from moorage.edit.upgrade import Upgrade
 from moorage.guard.verdict import Verdict
-from moorage.kinds.base import Kind
-from moorage.report.changes import dig
 from moorage_ops.status import statuses
 from moorage_stacks.kube import Kube, key_of
 
@@ -46,15 +44,14 @@ def require_verified(verdict: Verdict, part: Part) -> None:
 
 
 def _fault(verdict: Verdict, part: Part, stack: str) -> str | None:
-    assert isinstance(part.type, Kind)
+    kind = verdict.sources.kinds[part.id.type]
     kube, main = Kube(verdict.sources.cluster(stack).spec.context), part.objects()[0]
     kube.read()
     live = kube.existing([main.body]).get(key_of(main.body))
-    version, image = record_of(main.body).get("version"), part.type.image(part.args)
+    version, image = record_of(main.body).get("version"), kind.image(part.args)
     if live is None or record_of(live).get("version") != version or f'"{image}"' not in json.dumps(live["spec"]):
         return f"{image} is not deployed there, which `moorage up {stack}` does"
-    # CloudNativePG's Ready does not say which version it is about.
-    if (on_disk := dig(live, "status", "pgDataImageInfo", "majorVersion")) not in (None, version):
+    if (on_disk := kind.upgrades.version_on_disk(live)) not in (None, version):
         return f"its data is still that of version {on_disk}"
     found = statuses(verdict, stack, [part.id.system])
     status = next(one for one in found if (one.system, one.environment, one.type, one.name) == part.id)

@@ -24,7 +24,7 @@ from moorage.kinds.database import DatabaseArgs, DatabaseTenantArgs
 from moorage.kinds.described import DescribedArgs
 from moorage.kinds.rabbitmq import AccessSpec, Login, RabbitArgs, RabbitTenantArgs
 from moorage.kinds.remote import Remote
-from moorage.kinds.sharing import Service
+from moorage.kinds.shared_service import Service
 from moorage.tenancy.environment import EnvironmentArgs
 from moorage.workload.expose.hosts import HostArgs
 from moorage.workload.expose.reads import PublicReadsArgs

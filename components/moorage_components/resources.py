@@ -4,7 +4,7 @@ from moorage.core import names
 from moorage.features.backup.part import BACKUP, BackupArgs
 from moorage.kinds.backup import Target
 from moorage.kinds.broker import BROKER, BrokerArgs
-from moorage.kinds.bucket import BUCKET, BucketArgs
+from moorage.kinds.bucket import BUCKET, BucketArgs, backup_target
 from moorage.kinds.cache import CACHE, CacheArgs
 from moorage.kinds.database import DATABASE, DATABASE_TENANT, DatabaseArgs, DatabaseTenantArgs
 from moorage.kinds.rabbitmq import RABBITMQ, RABBITMQ_TENANT, RabbitArgs, RabbitTenantArgs
@@ -108,7 +108,7 @@ class Bucket(PartComponent[BucketArgs]):
     @property
     def target(self) -> Target:
         """For a backup's `target`."""
-        return BUCKET.as_target(self.args)
+        return backup_target(self.args)
 
 
 class AttachedDatabase(PartComponent[DatabaseTenantArgs]):

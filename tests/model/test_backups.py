@@ -166,7 +166,7 @@ def test_a_major_step_asks_for_a_completed_backup_of_that_server_from_the_last_h
 def test_a_later_build_reaches_dev_by_itself_and_upper_only_when_asked(monkeypatch):
     kind, usual = BUILT_IN_KINDS["database"], "ghcr.io/cloudnative-pg/postgresql:17.11-standard-trixie"
     later = usual.replace("17.11", "17.12")
-    monkeypatch.setattr(type(kind), "later_images", {usual: later})
+    monkeypatch.setattr(type(kind), "upgrades", kind.upgrades._replace(later_images={usual: later}))
 
     def running(tier, **instance):
         entry = shop(db={"instances": {"dev": instance}})

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from moorage.config.cluster import ClusterSpec
 from moorage.core import names
+from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.part import Part
 from moorage.core.problems import MoorageError
 from moorage.kinds.backup import NOT_BACKED_UP, VELERO, StoredLogins
-from moorage.kinds.base import Kind
+from moorage.kinds.base import kind_of
 from moorage.kinds.stateful import lasting_labels
-from moorage.report.changes import dig
 from moorage_ops.backed_up import CLAIM, stub
 from moorage_stacks.kube import Kube, key_of, stub_of
 
@@ -51,7 +51,8 @@ class Server:
 
     @property
     def logins(self) -> StoredLogins:
-        return self.part.type.stored_logins(self.part.args) if isinstance(self.part.type, Kind) else StoredLogins()
+        backups = kind.volume_backups if (kind := kind_of(self.part)) else None
+        return backups.stored_logins(self.part.args) if backups else StoredLogins()
 
     @property
     def patience(self) -> int:

@@ -6,7 +6,7 @@ from moorage.edit.resources import find_plan, find_server
 from moorage.features.backup.link import backed_up_parts
 from moorage.features.backup.part import BACKUP
 from moorage.guard.verdict import Verdict
-from moorage.kinds.database.spec import DatabaseArgs
+from moorage.kinds.base import kind_of
 from moorage.link.plan import EnvironmentPlan
 from moorage.workload.volumes import VOLUME
 
@@ -22,8 +22,8 @@ def find_backed_up_server(verdict: Verdict, target: str, environment: str) -> Pa
             f"{target} is a component; its `volumes` come back with "
             f"`moorage restore {system} --env {environment} --backup NAME --component {name}`"
         )
-    if isinstance(find_server(verdict, target, environment).args, DatabaseArgs):
-        raise MoorageError(f"{target} is a database, which has an archive of its own; pass --time or --latest")
+    if (kind := kind_of(find_server(verdict, target, environment))) and kind.own_backups:
+        raise MoorageError(f"{target} is a {kind.name}, which has an archive of its own; pass --time or --latest")
     if not any(part.type is BACKUP for part in plan.parts):
         raise MoorageError(f"the environment {environment} of {system} has no `backup`, so there is none to restore")
     raise MoorageError(

@@ -88,7 +88,7 @@ def plan_upgrade(verdict: Verdict, target: str, to: str, environment: str) -> Up
         edits={text.file: str(text)},
         is_folded=is_folded,
         following=next(iter(behind), None),
-        needs_backup=is_major and kind.backed_up_by == "itself",
+        needs_backup=is_major and kind.own_backups is not None,
         evidence=next((one.evidence for one in transitions if one.evidence), None),
     )
 
@@ -96,7 +96,7 @@ def plan_upgrade(verdict: Verdict, target: str, to: str, environment: str) -> Up
 def _wanted(kind: AnyKind, part: Part, to: str) -> tuple[Any, str | None]:
     """The version, and the build if `to` is one."""
     if "version" not in kind.settings.model_fields:
-        if to in map(tag_of, kind.later_images.values()):
+        if to in map(tag_of, kind.upgrades.later_images.values()):
             return None, to
         raise MoorageError(f"a {kind.name} has no version; to run another build, set `imageTag` on its instance")
     number = _NUMBER.match(to)

@@ -1,42 +1,31 @@
 """What a resource type must say about itself."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple
 
 from moorage.config.cluster import ClusterSpec
 from moorage.core import names
-from moorage.core.binding import Variable
-from moorage.core.models import Args, Json
-from moorage.core.part import PartType, Transition, rotation_step
+from moorage.core.models import Json
+from moorage.core.part import Part, PartType, Transition, rotation_step
 from moorage.core.signals import Alert, Panel, series, usage_panels
 from moorage.kinds import remote
-from moorage.kinds.backup import Backup, BackupSpec, StoredLogins, Target
+from moorage.kinds.backup import Backup
+from moorage.kinds.capabilities import (
+    Backlog,
+    BackupStorage,
+    Events,
+    OwnBackups,
+    PublicReads,
+    R,
+    S,
+    Upgrades,
+    VolumeBackups,
+)
 from moorage.kinds.remote import Remote
-from moorage.kinds.sharing import TenantType
-from moorage.kinds.spec import ResourceArgs, ResourceSettings
-from moorage.source.document import Where
-
-
-class Queue(Args):
-    """A backlog, as KEDA reads it."""
-
-    type: str
-    metadata: dict[str, str]
-    # Each is named after the trigger's parameter that it fills.
-    credentials: tuple[Variable, ...] = ()
-    description: str
-
-
-class PublicReads(NamedTuple):
-    """What `expose` on a resource asks for, and where that leads."""
-
-    host: str | None
-    hostname: str | None
-    path: str
-    service: str
-    port: int
+from moorage.kinds.shared_service import Sharing
+from moorage.kinds.spec import ResourceSettings
 
 
 class Consumer(NamedTuple):
@@ -59,46 +48,40 @@ class Site:
     common: Json
     # Gives a further entry of the secret store: by a path's template, or else the resource's own with an ending.
     entry: Callable[[str | None, str], Remote]
-    # What `backup_of` asked for, if that could be linked.
+    # The backup that it asked for, if that could be linked.
     backup: Backup | None = None
     # It is the target of its environment's backup.
     serves_velero: bool = False
-
-
-R = TypeVar("R", bound=ResourceArgs)
-S = TypeVar("S", bound=ResourceSettings)
 
 
 class Kind(PartType[R], Generic[R, S]):
     # The model of an instance; a resource's adds `type` and `instances`.
     settings: type[S]
     args: type[R]
-    # Names that users try for it, with why they are not its name.
+    # Other names that users try, each with the end of the hint "write cache, which ...".
     aliases: ClassVar[dict[str, str]] = {}
     # The operator that runs it in a cluster.
     operator: ClassVar[str | None] = None
-    # Definitions whose deletion would delete its data.
+    # The CustomResourceDefinitions whose deletion would delete its data.
     data_crds: ClassVar[tuple[str, ...]] = ()
     # Keys that size an in-cluster server, and mean nothing for an external one.
     sizing_keys: ClassVar[frozenset[str]] = frozenset()
-    # Components use it through their events APIs, each with credentials of its own.
-    carries_events: ClassVar[bool] = False
-    # A component can scale on the length of one of its lists.
-    holds_lists: ClassVar[bool] = False
-    # Backups can go to it.
-    takes_backups: ClassVar[bool] = False
     # The longest name from which Kubernetes, or its operator, can derive the others.
     name_limit: ClassVar[int] = names.LABEL_LIMIT
     # For one of several engines of a type: the `type` and `engine` that entries write.
     written_as: ClassVar[tuple[str, str] | None] = None
     # Keys that belong to one environment, and so to an instance.
     instance_keys: ClassVar[frozenset[str]] = frozenset({"image_tag"})
-    # Whether its environment's backup copies its volumes, it needs a backup of its own, or it has none.
-    backed_up_by: ClassVar[Literal["environment", "itself", "nobody"]] = "environment"
-    # What stands in its place where an entry says `attach`.
-    tenant: ClassVar[TenantType[Any] | None] = None
-    # By default image, a later build of the same version. Only dev clusters move to it by themselves.
-    later_images: ClassVar[Mapping[str, str]] = {}
+
+    # Its capabilities. None means that it lacks one.
+    sharing: Sharing[S] | None = None
+    own_backups: OwnBackups[R, S] | None = None
+    volume_backups: VolumeBackups[R] | None = VolumeBackups()
+    backup_storage: BackupStorage[R] | None = None
+    backlog: Backlog[R] | None = None
+    events: Events[R] | None = None
+    public_reads: PublicReads[S] | None = None
+    upgrades: Upgrades = Upgrades()
 
     @property
     def written_type(self) -> str:
@@ -120,39 +103,16 @@ class Kind(PartType[R], Generic[R, S]):
         return {}
 
     def faults(self, args: R) -> Iterable[tuple[str, str]]:
-        """Each is a key, and what is wrong with it."""
+        """Mistakes in the entry, as pairs of a key and a message."""
         return ()
 
     def named_components(self, settings: S) -> Iterable[tuple[str, str]]:
-        """Each is a key, and a component that is named under it and so must use the resource."""
+        """The components that its keys name, as pairs of a key and a name. Each must use the resource."""
         return ()
 
-    def backup_of(self, settings: S) -> BackupSpec | None:
-        return None
-
-    def as_target(self, args: R) -> Target:
-        """Raises ValueError, saying why backups cannot go there."""
-        raise TypeError(f"a {self.name} takes no backups")
-
-    def stored_logins(self, args: R) -> StoredLogins:
-        return StoredLogins()
-
     def attached_to(self, settings: S) -> str | None:
-        return None
-
-    def offered_to(self, settings: S) -> list[str]:
-        return []
-
-    def is_shared(self, settings: S) -> bool:
-        """Also with nobody on its list, so that revoking the last tenant does not delete it."""
-        return False
-
-    def terms(self, settings: S, name: str) -> Json:
-        """What its tenants need to know. `server` is the name of its operator's object."""
-        return {"server": name}
-
-    def public_reads(self, settings: S, name: str) -> PublicReads | None:
-        return None
+        """The shared service that stands in for a server of its own."""
+        return getattr(settings, "attach", None) if self.sharing else None
 
     def unused_keys(self, settings: S) -> dict[str, str]:
         """The keys that would have no effect with these settings, each with why."""
@@ -165,7 +125,7 @@ class Kind(PartType[R], Generic[R, S]):
         return dict.fromkeys((*self.sizing_keys, "image_tag", "attach"), reason)
 
     def stateful_sets(self, args: R) -> list[str]:
-        """Those that its servers run in, for the alerts and panels that any server gets."""
+        """The StatefulSets that run its servers. Alerts, panels and restores find its pods by them."""
         return [args.name]
 
     def alerts(self, args: R) -> list[Alert]:
@@ -188,13 +148,6 @@ class Kind(PartType[R], Generic[R, S]):
 
     def panels(self, args: R) -> list[Panel]:
         return [] if args.remote else usage_panels(args.namespace, f"({'|'.join(self.stateful_sets(args))})-[0-9]+")
-
-    def queue(self, args: R, consumer: str, name: str, per_replica: int) -> Queue | None:
-        """The backlog called `name`, or None if it cannot be read."""
-        return None
-
-    def notes(self, args: R, where: Where) -> None:
-        """Warns of what the team must do by hand."""
 
     def store_paths(self, args: R) -> list[str]:
         return [args.remote.path] if args.remote else []
@@ -232,6 +185,10 @@ class Kind(PartType[R], Generic[R, S]):
 
 AnyKind = Kind[Any, Any]
 Kinds = dict[str, AnyKind]
+
+
+def kind_of(part: Part) -> AnyKind | None:
+    return part.type if isinstance(part.type, Kind) else None
 
 
 def written_types(kinds: Kinds) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from moorage.core import names
 from moorage.core.part import Part, PartId
 from moorage.core.problems import shown
-from moorage.kinds.sharing import Service
+from moorage.kinds.shared_service import Service
 from moorage.link.offers import Offers, resource_key
 from moorage.link.scope import Scope
 from moorage.tenancy.environment import Offer
@@ -14,8 +14,9 @@ from moorage.tenancy.environment import Offer
 def attachment(scope: Scope, name: str, reference: str, users: Sequence[str], offers: Offers) -> Part | None:
     kind, settings, origin = scope.entry.kind_of[name], scope.resources[name], scope.resource_origin(name)
     offer = _offer(scope, name, reference, offers)
-    if offer is None or kind.tenant is None:
+    if offer is None or kind.sharing is None:
         return None
+    tenant = kind.sharing.tenant
     system, _, resource = reference.partition("/")
     namespace = names.namespace_of(system, scope.environment)
     common = {
@@ -25,11 +26,11 @@ def attachment(scope: Scope, name: str, reference: str, users: Sequence[str], of
         "resource": name,
         "rotation": settings.rotation,
     }
-    args = kind.tenant.resolve(settings, common, offer.terms, list(users))
-    for key, message in kind.tenant.faults(args, offer.terms):
+    args = tenant.resolve(settings, common, offer.terms, list(users))
+    for key, message in tenant.faults(args, offer.terms):
         origin.at(key).error(message)
     service = PartId(system, scope.environment, kind.name, resource)
-    return Part(scope.part_id(kind.tenant.name, name), kind.tenant, args, (service,))
+    return Part(scope.part_id(tenant.name, name), tenant, args, (service,))
 
 
 def _offer(scope: Scope, name: str, reference: str, offers: Offers) -> Offer | None:

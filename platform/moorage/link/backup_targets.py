@@ -7,17 +7,17 @@ from moorage.core.network import Peer
 from moorage.core.part import Part
 from moorage.core.problems import shown
 from moorage.kinds.backup import VELERO, Backup, BackupSpec
-from moorage.kinds.base import Kind
+from moorage.kinds.base import kind_of
 from moorage.link.scope import Scope
 from moorage.source.document import Where
 
 
 def linked_backup(spec: BackupSpec, resources: Mapping[str, Part], where: Where) -> Backup | None:
     bucket = resources.get(spec.to)
-    if not (bucket and isinstance(bucket.type, Kind) and bucket.type.takes_backups):
+    if not (bucket and (kind := kind_of(bucket)) and kind.backup_storage):
         return None  # The entry's own checks have said why.
     try:
-        return Backup(target=bucket.type.as_target(bucket.args), schedule=spec.schedule, retention=spec.retention)
+        return Backup(target=kind.backup_storage.target(bucket.args), schedule=spec.schedule, retention=spec.retention)
     except ValueError as error:
         where.at("to").error(f"{shown(spec.to)} {error}")
         return None

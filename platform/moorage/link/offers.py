@@ -44,8 +44,8 @@ def offers_of(entry: Entry, environment: str) -> dict[str, Offer]:
             consumers = tuple(sorted(set(api.consumers)))
             offers[name] = Offer(component=provider, service_port=ports[0], port=ports[1], consumers=consumers)
     for name, kind in entry.kind_of.items():
-        if systems := entry.offered_to(name, environment):
-            terms = kind.terms(entry.settings_of(name, environment), names.resource_name(entry.name, name))
+        if kind.sharing and (systems := entry.offered_to(name, environment)):
+            terms = kind.sharing.terms(entry.settings_of(name, environment), names.resource_name(entry.name, name))
             offers[resource_key(name)] = Offer(consumers=tuple(systems), terms={"type": kind.name, **terms})
     return offers
 

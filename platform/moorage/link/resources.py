@@ -95,7 +95,8 @@ def _resource(scope: Scope, name: str, consumers: tuple[Consumer, ...], linked: 
         args = args.but(image=image)
     for key, message in kind.faults(args) if backup or not wanted else ():
         origin.at(key).error(message)
-    kind.notes(args, origin.at("external"))
+    for step in kind.events.manual_steps(args) if kind.events else ():
+        origin.at("external").warn(step)
     after = (linked[wanted.to].id,) if wanted and backup else ()
     return Part(scope.part_id(kind.name, name), kind, args, after)
 
@@ -104,9 +105,9 @@ def _further_clients(scope: Scope, name: str) -> Iterator[Peer]:
     """Besides the system's own components. Other systems come from the provider's list alone."""
     entry, kind = scope.entry, scope.entry.kind_of[name]
     yield from (system_peer(system, scope.environment, None) for system in entry.offered_to(name, scope.environment))
-    if kind.takes_backups:
+    if kind.backup_storage:
         yield from backup_writers(scope, name)
-    if kind.public_reads(scope.resources[name], name):
+    if kind.public_reads and kind.public_reads.route(scope.resources[name], name):
         yield from proxies_of(scope)
 
 
@@ -118,7 +119,7 @@ def _image(scope: Scope, kind: AnyKind, settings: ResourceSettings, args: Resour
         if fault := tag_fault(image, settings.image_tag, getattr(args, "version", None)):
             origin.at("imageTag").error(fault)
         image = retagged(image, settings.image_tag)
-    elif (later := kind.later_images.get(image)) and cluster.tier == "dev":
+    elif (later := kind.upgrades.later_images.get(image)) and cluster.tier == "dev":
         image = later
     elif later:
         target = f"{scope.entry.name}/{args.labels[names.RESOURCE]}"
@@ -149,9 +150,9 @@ def _name_fits(kind: AnyKind, name: str, settings: ResourceSettings, origin: Ori
 def _remote(scope: Scope, kind: AnyKind, name: str, settings: ResourceSettings, origin: Origin) -> Remote | None:
     if not settings.external:
         return None
-    default = scope.default_path(name) + ("-{component}" if kind.carries_events else "")
+    default = scope.default_path(name) + ("-{component}" if kind.events else "")
     path = scope.fill(settings.remote.path or default, resource=name)
-    if "{component}" in path and not kind.carries_events:
+    if "{component}" in path and not kind.events:
         origin.at("remote").at("path").error(
             f"all components share one entry for a {kind.name}, so {{component}} has no value; remove it"
         )

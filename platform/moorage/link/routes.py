@@ -137,7 +137,8 @@ def _public_reads(scope: Scope) -> dict[str, PublicReads]:
         name: reads
         for name, settings in scope.resources.items()
         if not settings.external
-        and (reads := scope.entry.kind_of[name].public_reads(settings, names.resource_name(scope.entry.name, name)))
+        and (public := scope.entry.kind_of[name].public_reads)
+        and (reads := public.route(settings, names.resource_name(scope.entry.name, name)))
     }
 
 

@@ -40,7 +40,7 @@ def resolve_scale(
     if part is None:
         return None
     on, kind = scale.on, scope.sources.kinds[part.id.type]
-    queue = kind.queue(part.args, name, str(on.consumes or on.list), on.lag or on.length or 1)
+    queue = kind.backlog and kind.backlog.queue(part.args, name, str(on.consumes or on.list), on.lag or on.length or 1)
     if queue is None:
         where.at("on").error(
             f"the backlog of the external {kind.name} {shown(part.id.name)} cannot be read; scale on cpu or memory"
@@ -76,7 +76,7 @@ def _queue_holder(
         key, wanted, choices = "consumes", on.consumes, [api for api in spec.consumes if entry.broker_of(api)]
         what, advice = "an events API that it consumes through a broker", "list one in consumes"
     else:
-        lists = (used for used in entry.resources_of(spec) if entry.kind_of[used].holds_lists)
+        lists = (used for used in entry.resources_of(spec) if entry.kind_of[used].backlog and used not in entry.brokers)
         key, wanted, choices = "cache", str(on.cache), list(lists)
         what, advice = "a cache that it uses", "list one in uses"
     if wanted in choices:

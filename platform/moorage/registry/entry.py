@@ -87,7 +87,7 @@ class Entry:
 
     @cached_property
     def brokers(self) -> list[str]:
-        return [name for name, kind in self.kind_of.items() if kind.carries_events]
+        return [name for name, kind in self.kind_of.items() if kind.events]
 
     def broker_of(self, api: str) -> str | None:
         spec = self.spec.apis.get(api)
@@ -120,16 +120,16 @@ class Entry:
         return None if settings.external or self.kind_of[resource].attached_to(settings) else settings
 
     def offered_to(self, resource: str, environment: str) -> list[str]:
-        settings = self.served_in(resource, environment)
-        return sorted(set(self.kind_of[resource].offered_to(settings))) if settings else []
+        settings, sharing = self.served_in(resource, environment), self.kind_of[resource].sharing
+        return sorted(set(sharing.offered_to(settings))) if sharing and settings else []
 
     def _is_shared(self, resource: str, environment: str) -> bool:
-        settings = self.served_in(resource, environment)
-        return settings is not None and self.kind_of[resource].is_shared(settings)
+        settings, sharing = self.served_in(resource, environment), self.kind_of[resource].sharing
+        return bool(settings and sharing and sharing.is_shared(settings))
 
     def backup_of(self, resource: str, environment: str) -> BackupSpec | None:
-        settings = self.served_in(resource, environment)
-        return self.kind_of[resource].backup_of(settings) if settings else None
+        settings, backups = self.served_in(resource, environment), self.kind_of[resource].own_backups
+        return backups.wanted(settings) if settings and backups else None
 
     def resources_in(self, environment: str) -> list[str]:
         """Those that run there: they are used, offered, or hold another's backups, and then they come first."""

@@ -37,7 +37,7 @@ def check_mentions(registry: Registry, policy: Policy, policy_where: Where) -> N
         with entry.where.holding_on_fault():
             for name, kind in entry.kind_of.items():
                 for level, where in entry.levels_of(name):
-                    for system in kind.offered_to(level):
+                    for system in kind.sharing.offered_to(level) if kind.sharing else ():
                         _warn_if_unknown(system, systems, "system", where)
             for name, api in entry.spec.apis.items():
                 for index, consumer in enumerate(api.consumers):

@@ -21,10 +21,10 @@ def check_resources(entry: Entry) -> None:
                 f"{to_camel(key)} belongs to one environment; move it under instances", on_key=True
             )
         for level, place in entry.levels_of(name):
-            _check_target(entry, kind.backup_of(level), place)
+            _check_target(entry, kind.own_backups.wanted(level) if kind.own_backups else None, place)
             for key, component in kind.named_components(level):
                 _check_user(entry, name, component, place.at(key, component))
-            offering += [name] if kind.offered_to(level) else []
+            offering += [name] if kind.sharing and kind.sharing.offered_to(level) else []
             attaching += [place.at("attach")] if kind.attached_to(level) else []
     for place in attaching if offering else ():
         # Two systems could otherwise each wait for the other.
@@ -34,7 +34,7 @@ def check_resources(entry: Entry) -> None:
 
 
 def _check_target(entry: Entry, backup: BackupSpec | None, where: Where) -> None:
-    buckets = [name for name, kind in entry.kind_of.items() if kind.takes_backups] if backup else []
+    buckets = [name for name, kind in entry.kind_of.items() if kind.backup_storage] if backup else []
     if backup and backup.to not in buckets and backup.to not in entry.broken["resources"]:
         advice = remedy(backup.to, buckets, "add a resource with type: bucket")
         where.at("backup", "to").error(f"{shown(backup.to)} is not a bucket of this system; {advice}")

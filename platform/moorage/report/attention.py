@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from moorage.core import names, quantity
+from moorage.core.changes import Change, dig
 from moorage.core.models import Json
 from moorage.core.objects import WORKLOAD_KINDS
 from moorage.core.record import record_of
@@ -13,7 +14,6 @@ from moorage.guard.verdict import Verdict
 from moorage.kinds.remote import referenced_key
 from moorage.link.part_types import part_types
 from moorage.link.sources import Sources
-from moorage.report.changes import Change, dig
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.expose.routes import has_login, served_paths
 from moorage.workload.part import WORKLOAD

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
+from moorage.core.changes import OPERATIONS, Change
 from moorage.core.part import PartId
 from moorage.core.problems import InvalidFiles, MoorageError, Problem, counted, errors, held_systems, in_order
 from moorage.core.record import record_of
 from moorage.guard.verdict import Verdict
 from moorage.link.promotion import needs_approval
 from moorage.report import attention
-from moorage.report.changes import OPERATIONS, Change
 from moorage.report.words import in_words
 from moorage.workload.spec import MANUAL
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from difflib import SequenceMatcher
 
+from moorage.core.changes import SIGNS, Change
 from moorage.core.models import Json
 from moorage.core.problems import printable
-from moorage.report.changes import SIGNS, Change
 from moorage.report.review import SECTION_TITLES, Review
 from moorage.report.workload_words import first_container
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from moorage.core import names
+from moorage.core.changes import ARROW, RELEASE, Change, dig
 from moorage.core.models import Json
 from moorage.core.objects import WORKLOAD_KINDS
 from moorage.core.record import record_of
-from moorage.report.changes import ARROW, RELEASE, Change, dig
 from moorage.report.workload_words import first_container, version_of, workload_phrases
 from moorage.workload.aliases import ALIAS
 from moorage.workload.expose.hosts import HOST

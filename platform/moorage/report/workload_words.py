@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from moorage.core import names
+from moorage.core.changes import ARROW, dig
 from moorage.core.models import Json
 from moorage.core.record import record_of
-from moorage.report.changes import ARROW, dig
 
 
 def version_of(image: str) -> str:

@@ -7,7 +7,7 @@ from moorage.core.part import Part
 from moorage.core.problems import shown
 from moorage.features.backup.part import BACKUP, BackupArgs
 from moorage.kinds.backup import VELERO, BackupSpec
-from moorage.kinds.base import Kind
+from moorage.kinds.base import kind_of
 from moorage.link.backup_targets import linked_backup, serves_velero
 from moorage.link.feature import Earlier, Feature
 from moorage.link.plan import EnvironmentPlan, Origin
@@ -63,7 +63,7 @@ def backed_up_parts(parts: Sequence[Part]) -> list[Part]:
         part
         for part in parts
         if backup and part.holds_data and part.id.name not in backup.left_out
-        if part.type in (VOLUME, MANIFESTS) or isinstance(part.type, Kind)
+        if part.type in (VOLUME, MANIFESTS) or kind_of(part)
     ]
 
 
@@ -92,10 +92,10 @@ def _warn_of_unsafe_data(scope: Scope, parts: Sequence[Part]) -> None:
     targets = {backup.to for name in scope.resources if (backup := entry.backup_of(name, environment))}
     on_volumes = []
     for part in (part for part in parts if part.holds_data):
-        name, by = part.id.name, part.type.backed_up_by if isinstance(part.type, Kind) else None
-        if by == "itself":
+        name, kind = part.id.name, kind_of(part)
+        if kind and kind.own_backups:
             _warn(scope, entry.backup_of(name, environment), name, scope.resource_origin(name).at("backup"), "it")
-        elif part.type in (VOLUME, MANIFESTS) or (by == "environment" and name not in targets):
+        elif part.type in (VOLUME, MANIFESTS) or (kind and kind.volume_backups and name not in targets):
             on_volumes += [] if serves_velero(scope, name) else [name]
     if on_volumes:
         _warn(scope, scope.spec.backup, ", ".join(sorted(on_volumes)), scope.where.at("backup"), "the environment")
@@ -114,6 +114,6 @@ def _warn(scope: Scope, backup: BackupSpec | None, data: str, where: Where, hold
 def _left_out(scope: Scope) -> Iterator[str]:
     """A copy of a running database's files is no backup, and a bucket cannot hold itself."""
     for name in scope.resources:
-        is_apart = scope.entry.kind_of[name].backed_up_by != "environment"
+        is_apart = scope.entry.kind_of[name].volume_backups is None
         if serves_velero(scope, name) or (is_apart and scope.entry.served_in(name, scope.environment)):
             yield name

@@ -10,7 +10,7 @@ from moorage.core.network import Peer, network_policy
 from moorage.core.objects import Object, Password, SecretValue, secret
 from moorage.core.part import Footprint, Transition
 from moorage.kinds import stateful
-from moorage.kinds.base import Kind, Queue, Site
+from moorage.kinds.base import Kind, Site
 from moorage.kinds.broker.config import ACCOUNT, ADMIN, ROUTE_PASSWORD_KEY
 from moorage.kinds.broker.server import server_objects
 from moorage.kinds.broker.spec import (
@@ -24,12 +24,38 @@ from moorage.kinds.broker.spec import (
     inbox_prefix,
 )
 from moorage.kinds.broker.streams import consumer_object_name, nack_objects
+from moorage.kinds.capabilities import Backlog, Events, Queue
 from moorage.kinds.remote import external_secret, external_secret_claims
 from moorage.source.document import Where
 
 __all__ = ["BROKER", "BrokerArgs", "BrokerUser"]
 
 _VARIABLES = {"NATS_URL": "url", "NATS_USER": "user", "NATS_PASSWORD": "password"}
+
+
+def _queue(args: BrokerArgs, consumer: str, name: str, per_replica: int) -> Queue | None:
+    if args.remote:
+        return None
+    # The headless Service, since on a cluster KEDA asks each server by its name below this one.
+    endpoint = f"{names.service_host(args.headless_service, args.namespace)}:{MONITOR_PORT}"
+    metadata = {
+        "natsServerMonitoringEndpoint": endpoint,
+        "account": ACCOUNT,
+        "stream": args.stream(name),
+        "consumer": consumer,
+        "lagThreshold": str(per_replica),
+    }
+    return Queue(type="nats-jetstream", metadata=metadata, description=f"{per_replica} messages of {name}")
+
+
+def _manual_steps(args: BrokerArgs) -> Iterable[str]:
+    for api in args.apis if args.remote else ():
+        readers = ", ".join(user.name for user in args.users if api in user.consumes)
+        consumers = f", with the durable pull consumers {readers} (explicit ack, ack wait 30s)" if readers else ""
+        yield (
+            f"Moorage creates nothing on an external broker; see that it has the stream {args.stream(api)} "
+            f"(subjects {args.subject_prefix(api)}.>, file storage, maximum age 7 days){consumers}"
+        )
 
 
 class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
@@ -39,7 +65,8 @@ class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
     aliases = dict.fromkeys(("nats", "jetstream", "queue"), "runs NATS with JetStream")
     operator = "nack"
     sizing_keys = frozenset({"replicas", "storage", "resources"})
-    carries_events = True
+    events = Events(_manual_steps)
+    backlog = Backlog(_queue)
     written_as = ("broker", "nats")
     name_limit = stateful.NAME_LIMIT
 
@@ -87,20 +114,6 @@ class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
             address=args.address(CLIENT_PORT),
         )
 
-    def queue(self, args: BrokerArgs, consumer: str, name: str, per_replica: int) -> Queue | None:
-        if args.remote:
-            return None
-        # The headless Service, since on a cluster KEDA asks each server by its name below this one.
-        endpoint = f"{names.service_host(args.headless_service, args.namespace)}:{MONITOR_PORT}"
-        metadata = {
-            "natsServerMonitoringEndpoint": endpoint,
-            "account": ACCOUNT,
-            "stream": args.stream(name),
-            "consumer": consumer,
-            "lagThreshold": str(per_replica),
-        }
-        return Queue(type="nats-jetstream", metadata=metadata, description=f"{per_replica} messages of {name}")
-
     def claims(self, args: BrokerArgs) -> Iterable[tuple[str, str]]:
         secrets = [args.user_secret(user.name) for user in args.users]
         if args.remote:
@@ -118,15 +131,6 @@ class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
 
     def store_paths(self, args: BrokerArgs) -> list[str]:
         return [args.remote.for_component(user.name).path for user in args.users] if args.remote else []
-
-    def notes(self, args: BrokerArgs, where: Where) -> None:
-        for api in args.apis if args.remote else ():
-            readers = ", ".join(user.name for user in args.users if api in user.consumes)
-            consumers = f", with the durable pull consumers {readers} (explicit ack, ack wait 30s)" if readers else ""
-            where.warn(
-                f"Moorage creates nothing on an external broker; see that it has the stream {args.stream(api)} "
-                f"(subjects {args.subject_prefix(api)}.>, file storage, maximum age 7 days){consumers}"
-            )
 
     def footprint(self, args: BrokerArgs) -> Footprint | None:
         return None if args.remote else Footprint(args.replicas, args.resources, self.image(args), args.storage)

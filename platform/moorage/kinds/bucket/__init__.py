@@ -8,9 +8,10 @@ from moorage.core.models import Json
 from moorage.core.objects import Object, SecretValue, elsewhere, secret
 from moorage.core.part import Footprint, Requests, Transition
 from moorage.kinds.backup import PROFILE_KEY, VELERO, Target, profile_secret
-from moorage.kinds.base import Kind, PublicReads, Site
+from moorage.kinds.base import Kind, Site
 from moorage.kinds.bucket import store
 from moorage.kinds.bucket.spec import IMAGE, REGION, S3_PORT, BucketArgs, BucketSettings
+from moorage.kinds.capabilities import BackupStorage, PublicReads, PublicRoute
 from moorage.kinds.remote import external_secret, external_secret_claims
 from moorage.kinds.stateful import operated_volume_transition
 
@@ -28,6 +29,24 @@ _VARIABLES = {
 }
 
 
+def _public_route(settings: BucketSettings, name: str) -> PublicRoute | None:
+    wanted = settings.expose
+    return PublicRoute(wanted.host, wanted.hostname, f"/{name}", f"{name}-s3", S3_PORT) if wanted else None
+
+
+def backup_target(args: BucketArgs) -> Target:
+    own = names.app_secret(args.name)
+    if args.public:
+        raise ValueError("is exposed, so anyone could read the backups; give them a bucket of their own")
+    if not args.remote:
+        return Target(bucket=args.name, endpoint=_endpoint(args), force_path_style=True, secret=own)
+    if not args.s3:
+        raise ValueError("is external, and does not say where; give it remote.s3, with its bucket and region")
+    if args.velero_namespace and args.remote.store_kind != "ClusterSecretStore":
+        raise ValueError("is read through a SecretStore, which Velero cannot use; use a ClusterSecretStore")
+    return Target(**args.s3.model_dump(), secret=own)
+
+
 class BucketKind(Kind[BucketArgs, BucketSettings]):
     name = "bucket"
     settings = BucketSettings
@@ -36,7 +55,8 @@ class BucketKind(Kind[BucketArgs, BucketSettings]):
     operator = "seaweedfs"
     data_crds = ("seaweeds.seaweed.seaweedfs.com",)
     sizing_keys = frozenset({"storage", "versioning", "expose"})
-    takes_backups = True
+    backup_storage = BackupStorage(backup_target)
+    public_reads = PublicReads(_public_route)
     name_limit = 45
 
     def default_image(self, args: BucketArgs) -> str:
@@ -48,22 +68,6 @@ class BucketKind(Kind[BucketArgs, BucketSettings]):
             "s3": settings.remote.s3,
             "velero_namespace": site.cluster.operator_namespace(VELERO) if site.serves_velero else None,
         }
-
-    def public_reads(self, settings: BucketSettings, name: str) -> PublicReads | None:
-        wanted = settings.expose
-        return PublicReads(wanted.host, wanted.hostname, f"/{name}", f"{name}-s3", S3_PORT) if wanted else None
-
-    def as_target(self, args: BucketArgs) -> Target:
-        own = names.app_secret(args.name)
-        if args.public:
-            raise ValueError("is exposed, so anyone could read the backups; give them a bucket of their own")
-        if not args.remote:
-            return Target(bucket=args.name, endpoint=_endpoint(args), force_path_style=True, secret=own)
-        if not args.s3:
-            raise ValueError("is external, and does not say where; give it remote.s3, with its bucket and region")
-        if args.velero_namespace and args.remote.store_kind != "ClusterSecretStore":
-            raise ValueError("is read through a SecretStore, which Velero cannot use; use a ClusterSecretStore")
-        return Target(**args.s3.model_dump(), secret=own)
 
     def build(self, args: BucketArgs) -> list[Object]:
         profile = [elsewhere(args.velero_namespace, _profile(args))] if args.velero_namespace else []

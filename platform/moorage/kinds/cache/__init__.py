@@ -11,8 +11,9 @@ from moorage.core.objects import Object, Password, manifest, secret, service
 from moorage.core.part import Footprint, Transition
 from moorage.core.pods import env_entry, hardened_container, hardened_pod
 from moorage.kinds import stateful
-from moorage.kinds.base import Kind, Queue
+from moorage.kinds.base import Kind
 from moorage.kinds.cache.spec import IMAGES, CacheArgs, CacheSettings
+from moorage.kinds.capabilities import Backlog, Queue
 from moorage.kinds.remote import external_secret, external_secret_claims
 
 __all__ = ["CACHE", "CacheArgs"]
@@ -24,14 +25,23 @@ _VARIABLES = {"REDIS_URL": "url", "REDIS_HOST": "host", "REDIS_PORT": "port", "R
 _PASSWORD_VARIABLE = "REDISCLI_AUTH"
 
 
+def _queue(args: CacheArgs, consumer: str, name: str, per_replica: int) -> Queue:
+    return Queue(
+        type="redis",
+        metadata={"listName": name, "listLength": str(per_replica)},
+        credentials=from_secret(names.app_secret(args.name), {key: key for key in ("host", "port", "password")}),
+        description=f"{per_replica} entries of {name}",
+    )
+
+
 class CacheKind(Kind[CacheArgs, CacheSettings]):
     name = "cache"
     settings = CacheSettings
     args = CacheArgs
     aliases = dict.fromkeys(("redis", "valkey"), "runs Valkey and speaks the Redis protocol")
     sizing_keys = frozenset({"memory", "maxmemory_policy", "persistence", "storage"})
-    holds_lists = True
-    backed_up_by = "nobody"
+    backlog = Backlog(_queue)
+    volume_backups = None
     name_limit = stateful.NAME_LIMIT
 
     def default_image(self, args: CacheArgs) -> str:
@@ -64,14 +74,6 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
             revision=args.revision,
             endpoint=None if args.remote else Peer(pods=selector, ports=(PORT,)),
             address=args.address(PORT),
-        )
-
-    def queue(self, args: CacheArgs, consumer: str, name: str, per_replica: int) -> Queue:
-        return Queue(
-            type="redis",
-            metadata={"listName": name, "listLength": str(per_replica)},
-            credentials=from_secret(names.app_secret(args.name), {key: key for key in ("host", "port", "password")}),
-            description=f"{per_replica} entries of {name}",
         )
 
     def claims(self, args: CacheArgs) -> Iterable[tuple[str, str]]:

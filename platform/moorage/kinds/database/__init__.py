@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from moorage.core import names
 from moorage.core.binding import Binding, from_secret
+from moorage.core.changes import dig
 from moorage.core.models import Json, pod_resources
 from moorage.core.objects import Object
 from moorage.core.part import Footprint, Requests, Transition
@@ -12,6 +13,7 @@ from moorage.core.signals import Alert, Panel, Scrape
 from moorage.kinds import remote
 from moorage.kinds.backup import BackupSpec
 from moorage.kinds.base import Kind, Site
+from moorage.kinds.capabilities import OwnBackups, Upgrades
 from moorage.kinds.database import archive, servers
 from moorage.kinds.database.credentials import VARIABLES, credentials
 from moorage.kinds.database.signals import database_alerts, database_panels
@@ -26,7 +28,7 @@ from moorage.kinds.database.spec import (
     pods_of,
     server_name,
 )
-from moorage.kinds.database.tenant import DATABASE_TENANT, DatabaseTenantArgs
+from moorage.kinds.database.tenant import DATABASE_TENANT, SHARING, DatabaseTenantArgs
 from moorage.kinds.database.transitions import database_facts, database_transition
 from moorage.kinds.images import retagged, tag_of
 from moorage.kinds.remote import external_secret, external_secret_claims
@@ -45,9 +47,14 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
         {"replicas", "storage", "resources", "backup", "restores", "import_from", "offered_to", "tenant_connections"}
     )
     instance_keys = Kind.instance_keys | {"restores", "import_from"}
-    backed_up_by = "itself"
-    tenant = DATABASE_TENANT
     name_limit = NAME_LIMIT
+    sharing = SHARING
+    own_backups = OwnBackups[DatabaseArgs, DatabaseSettings](
+        wanted=lambda settings: settings.backup,
+        is_own=lambda args, backup: args.is_own_server(backup["spec"]["cluster"]["name"]),
+    )
+    volume_backups = None
+    upgrades = Upgrades(version_on_disk=lambda live: dig(live, "status", "pgDataImageInfo", "majorVersion"))
 
     def default_image(self, args: DatabaseArgs) -> str:
         return IMAGES[args.version]
@@ -57,7 +64,7 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
         return {
             "backup": site.backup,
             "import_from": source and Import(source=source, password=site.entry(source.path, "import")),
-            "shared": self.is_shared(settings),
+            "shared": SHARING.is_shared(settings),
         }
 
     def faults(self, args: DatabaseArgs) -> Iterable[tuple[str, str]]:
@@ -71,21 +78,6 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
             f"its server {args.server} has {len(args.server)} characters, and one with more than {SERVER_NAME_LIMIT} "
             "can never be upgraded; shorten the resource's or the system's name"
         )
-
-    def backup_of(self, settings: DatabaseSettings) -> BackupSpec | None:
-        return settings.backup
-
-    def attached_to(self, settings: DatabaseSettings) -> str | None:
-        return settings.attach
-
-    def offered_to(self, settings: DatabaseSettings) -> list[str]:
-        return settings.offered_to
-
-    def is_shared(self, settings: DatabaseSettings) -> bool:
-        return "offered_to" in settings.model_fields_set
-
-    def terms(self, settings: DatabaseSettings, name: str) -> Json:
-        return {"server": server_name(name, len(settings.restores)), "connections": settings.tenant_connections}
 
     def build(self, args: DatabaseArgs) -> list[Object]:
         if args.remote:

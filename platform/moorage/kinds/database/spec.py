@@ -8,7 +8,7 @@ from moorage.core.network import Peer
 from moorage.core.scalars import Hostname, Moment, Name, Port, Size, matching, one_of, whole
 from moorage.kinds.backup import Backup, BackupSpec
 from moorage.kinds.remote import Remote, path_template
-from moorage.kinds.sharing import ServiceName
+from moorage.kinds.shared_service import ServiceName
 from moorage.kinds.spec import ResourceArgs, ResourceSettings
 
 # Upper clusters run these until an entry says otherwise, so a later build goes in `later_images`.

@@ -8,8 +8,8 @@ from moorage.core.binding import Binding, from_secret
 from moorage.core.models import Json
 from moorage.core.objects import Object, elsewhere, manifest
 from moorage.kinds.database.credentials import VARIABLES, credentials, login
-from moorage.kinds.database.spec import API, PORT, DatabaseSettings, pods_of
-from moorage.kinds.sharing import TenantArgs, TenantType
+from moorage.kinds.database.spec import API, PORT, DatabaseSettings, pods_of, server_name
+from moorage.kinds.shared_service import Sharing, TenantArgs, TenantType
 
 _ROLE_LIMIT = 63
 
@@ -83,4 +83,14 @@ class DatabaseTenantType(TenantType[DatabaseTenantArgs]):
         return Object(manifest(API, kind, args.object_name, spec=spec), after=(after.key,), ready_when="applied=true")
 
 
+def _terms(settings: DatabaseSettings, name: str) -> Json:
+    return {"server": server_name(name, len(settings.restores)), "connections": settings.tenant_connections}
+
+
 DATABASE_TENANT = DatabaseTenantType()
+SHARING = Sharing[DatabaseSettings](
+    DATABASE_TENANT,
+    offered_to=lambda settings: settings.offered_to,
+    is_shared=lambda settings: "offered_to" in settings.model_fields_set,
+    terms=_terms,
+)

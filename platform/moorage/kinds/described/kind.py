@@ -12,6 +12,7 @@ from moorage.core.part import Footprint, Transition
 from moorage.kinds import stateful
 from moorage.kinds.backup import StoredLogins
 from moorage.kinds.base import Kind, Site
+from moorage.kinds.capabilities import VolumeBackups
 from moorage.kinds.described.descriptor import DescriptorSpec
 from moorage.kinds.described.server import Server, files_map, server_secret
 from moorage.kinds.described.spec import DescribedArgs, args_model, settings_model
@@ -33,6 +34,7 @@ class DescribedKind(Kind[DescribedArgs, ResourceSettings]):
         """`file` is what messages call the descriptor."""
         self.descriptor, self.file = descriptor, file
         self.settings, self.args = settings_model(name, descriptor), args_model(name, descriptor)
+        self.volume_backups = VolumeBackups(self._stored_logins)
         # A class variable for every other kind, which has a class to itself.
         vars(self).update(name=name)
 
@@ -64,7 +66,7 @@ class DescribedKind(Kind[DescribedArgs, ResourceSettings]):
     def holds_data(self, args: DescribedArgs) -> bool:
         return self.descriptor.storage is not None and args.remote is None
 
-    def stored_logins(self, args: DescribedArgs) -> StoredLogins:
+    def _stored_logins(self, args: DescribedArgs) -> StoredLogins:
         is_stored = self.descriptor.credentials and not self.descriptor.rotatable
         return StoredLogins(secret=server_secret(args.name) if is_stored else "")
 

@@ -11,6 +11,7 @@ from moorage.core.signals import Alert, Panel, Scrape, series
 from moorage.kinds import stateful
 from moorage.kinds.backup import StoredLogins
 from moorage.kinds.base import Kind, Site
+from moorage.kinds.capabilities import VolumeBackups
 from moorage.kinds.rabbitmq import restored, server
 from moorage.kinds.rabbitmq.spec import (
     CLUSTER_OPERATOR,
@@ -23,7 +24,7 @@ from moorage.kinds.rabbitmq.spec import (
     logins_of,
     pods_of,
 )
-from moorage.kinds.rabbitmq.tenant import RABBITMQ_TENANT, RabbitTenantArgs
+from moorage.kinds.rabbitmq.tenant import RABBITMQ_TENANT, SHARING, RabbitTenantArgs
 from moorage.kinds.rabbitmq.users import VARIABLES, Users, vhost_transition
 from moorage.kinds.remote import external_secret, external_secret_claims
 
@@ -38,7 +39,8 @@ class RabbitKind(Kind[RabbitArgs, RabbitSettings]):
     operator = CLUSTER_OPERATOR
     data_crds = ("rabbitmqclusters.rabbitmq.com",)
     sizing_keys = frozenset({"replicas", "storage", "resources", "vhosts"})
-    tenant = RABBITMQ_TENANT
+    sharing = SHARING
+    volume_backups = VolumeBackups(restored.stored_logins)
     # Its StatefulSet is `<name>-server`.
     name_limit = stateful.NAME_LIMIT - len("-server")
 
@@ -62,18 +64,6 @@ class RabbitKind(Kind[RabbitArgs, RabbitSettings]):
 
     def faults(self, args: RabbitArgs) -> Iterable[tuple[str, str]]:
         return () if args.remote else self.users(args).faults()
-
-    def attached_to(self, settings: RabbitSettings) -> str | None:
-        return settings.attach
-
-    def offered_to(self, settings: RabbitSettings) -> list[str]:
-        return [system for systems in settings.vhosts.values() for system in systems]
-
-    def is_shared(self, settings: RabbitSettings) -> bool:
-        return bool(settings.vhosts)
-
-    def terms(self, settings: RabbitSettings, name: str) -> Json:
-        return {"server": name, "vhosts": {vhost: sorted(settings.vhosts[vhost]) for vhost in sorted(settings.vhosts)}}
 
     def users(self, args: RabbitArgs) -> Users:
         system, resource = args.system or args.name, self.selector(args)[names.RESOURCE]
@@ -117,9 +107,6 @@ class RabbitKind(Kind[RabbitArgs, RabbitSettings]):
 
     def stateful_sets(self, args: RabbitArgs) -> list[str]:
         return [f"{args.name}-server"]
-
-    def stored_logins(self, args: RabbitArgs) -> StoredLogins:
-        return restored.stored_logins(args)
 
     def scrapes(self, args: RabbitArgs) -> list[Scrape]:
         name = self.selector(args)[names.RESOURCE]

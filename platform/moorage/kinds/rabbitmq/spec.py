@@ -5,7 +5,7 @@ from pydantic import Field
 from moorage.core.models import Args, Resources, Spec, sized
 from moorage.core.network import Peer
 from moorage.core.scalars import Name, Size, matching, one_of
-from moorage.kinds.sharing import ServiceName
+from moorage.kinds.shared_service import ServiceName
 from moorage.kinds.spec import ResourceArgs, ResourceSettings
 
 IMAGES = {"4.2": "docker.io/library/rabbitmq:4.2.9-management"}

@@ -10,7 +10,7 @@ from moorage.core.problems import remedy, shown
 from moorage.core.scalars import Name
 from moorage.kinds.rabbitmq.spec import TOPOLOGY_OPERATOR, Login, RabbitSettings, logins_of, pods_of
 from moorage.kinds.rabbitmq.users import Users, vhost_transition
-from moorage.kinds.sharing import TenantArgs, TenantType
+from moorage.kinds.shared_service import Sharing, TenantArgs, TenantType
 
 
 class RabbitTenantArgs(TenantArgs):
@@ -65,4 +65,14 @@ class RabbitTenantType(TenantType[RabbitTenantArgs]):
         yield from vhost_transition(old["vhost"], args.vhost)
 
 
+def _terms(settings: RabbitSettings, name: str) -> Json:
+    return {"server": name, "vhosts": {vhost: sorted(settings.vhosts[vhost]) for vhost in sorted(settings.vhosts)}}
+
+
 RABBITMQ_TENANT = RabbitTenantType()
+SHARING = Sharing[RabbitSettings](
+    RABBITMQ_TENANT,
+    offered_to=lambda settings: [system for systems in settings.vhosts.values() for system in systems],
+    is_shared=lambda settings: bool(settings.vhosts),
+    terms=_terms,
+)

@@ -21,7 +21,7 @@ def subject_of(entry: Entry, part: Part) -> Ref:
     name, kind = part.id.name, entry.kind_of.get(part.id.name)
     if part.type.label == names.COMPONENT and name in entry.components:
         return Ref("component", entry.name, name)
-    if part.type in (ALIAS, kind, kind and kind.tenant):
+    if part.type in (ALIAS, kind, kind and kind.sharing and kind.sharing.tenant):
         return Ref("resource", entry.name, name)
     return Ref("resource", entry.name, f"{part.id.type.replace(' ', '-')}.{name or part.id.type}")
 

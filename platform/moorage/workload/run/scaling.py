@@ -9,7 +9,7 @@ from moorage.core.models import Args, Json, Spec
 from moorage.core.objects import Object, manifest, present
 from moorage.core.part import Transition
 from moorage.core.scalars import Name, Text, whole
-from moorage.kinds.base import Queue
+from moorage.kinds.capabilities import Queue
 
 KEDA = "keda"
 _POLL_SECONDS = 15

@@ -1,8 +1,8 @@
-"""A resource that one system runs, and others attach to."""
+"""A shared service: a resource that one system runs, and that other systems, its tenants, attach to."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
-from typing import Annotated, Any, Generic, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from moorage.core import names
 from moorage.core.models import Args, Json
@@ -37,17 +37,18 @@ class TenantArgs(PartArgs):
 
 
 T = TypeVar("T", bound=TenantArgs)
+S = TypeVar("S")
 
 
 class TenantType(PartType[T], Generic[T]):
-    """An attachment. It is the consumer's, with the objects that it has in the service's namespace."""
+    """An attachment. It belongs to the tenant, as do its objects in the service's namespace."""
 
     @abstractmethod
     def resolve(self, settings: Any, common: Json, terms: Json, users: list[str]) -> T:
         """`common` has the values of TenantArgs, and `users` are the components that use it."""
 
     def faults(self, args: T, terms: Json) -> Iterable[tuple[str, str]]:
-        """Each is a key, and what is wrong with it."""
+        """Mistakes in the entry, as pairs of a key and a message."""
         return ()
 
     def facts(self, args: T) -> Json:
@@ -61,3 +62,14 @@ class TenantType(PartType[T], Generic[T]):
                 f"its data is on {old['attachedTo']}, and it would start empty on {args.service.reference}; "
                 "attach to that under another name, copy the data, then move its users over",
             )
+
+
+class Sharing(NamedTuple, Generic[S]):
+    """The capability of a Kind that other systems can attach to. Its settings have the key `attach`."""
+
+    tenant: TenantType[Any]
+    offered_to: Callable[[S], list[str]]
+    # True even when it has no tenants, so that removing the last tenant does not delete it.
+    is_shared: Callable[[S], bool]
+    # Given the name of its objects, what tenants need to know. `server` is the name of its operator's object.
+    terms: Callable[[S, str], Json]

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from moorage.core.models import Json
 from moorage.core.objects import WAIT_FOR
-from moorage.core.part import PartId
+
+if TYPE_CHECKING:
+    from moorage.core.part import PartId
 
 Operation = Literal["create", "update", "replace", "delete"]
 OPERATIONS: tuple[Operation, ...] = ("create", "update", "replace", "delete")
@@ -28,7 +30,7 @@ class FieldChange(NamedTuple):
 class Change:
     cluster: str
     operation: Operation
-    part: PartId
+    part: "PartId"
     kind: str
     name: str
     # Empty where there is none. A Secret's values are never in them.

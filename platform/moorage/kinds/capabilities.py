@@ -1,0 +1,83 @@
+"""What only some resource types can do. A Kind has an attribute for each; docs/adding-a-type.md lists them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Generic, NamedTuple, TypeVar
+
+from moorage.core.binding import Variable
+from moorage.core.models import Args, Json
+from moorage.kinds.backup import BackupSpec, StoredLogins, Target
+from moorage.kinds.spec import ResourceArgs, ResourceSettings
+
+R = TypeVar("R", bound=ResourceArgs)
+S = TypeVar("S", bound=ResourceSettings)
+
+
+class Queue(Args):
+    """A backlog, as KEDA reads it."""
+
+    type: str
+    metadata: dict[str, str]
+    # Each is named after the trigger's parameter that it fills.
+    credentials: tuple[Variable, ...] = ()
+    description: str
+
+
+class PublicRoute(NamedTuple):
+    """What `expose` on a resource asks for, and where that leads."""
+
+    host: str | None
+    hostname: str | None
+    path: str
+    service: str
+    port: int
+
+
+class OwnBackups(NamedTuple, Generic[R, S]):
+    """Its operator takes backups, so the environment's backup leaves its volumes out."""
+
+    wanted: Callable[[S], BackupSpec | None]
+    # Given one of the operator's live Backup objects.
+    is_own: Callable[[R, Json], bool]
+
+
+class VolumeBackups(NamedTuple, Generic[R]):
+    """The environment's backup copies its volumes."""
+
+    stored_logins: Callable[[R], StoredLogins] = lambda args: StoredLogins()
+
+
+class BackupStorage(NamedTuple, Generic[R]):
+    """Other resources' backups can be written to it."""
+
+    # Raises ValueError, saying why backups cannot go to this one.
+    target: Callable[[R], Target]
+
+
+class Backlog(NamedTuple, Generic[R]):
+    """A component can scale on the work that waits in it: in a stream if it carries events, or else in a list."""
+
+    # Given the component, the stream or list, and the entries for each replica. None if it cannot be read.
+    queue: Callable[[R, str, str, int], Queue | None]
+
+
+class Events(NamedTuple, Generic[R]):
+    """Components use it through their events APIs, each with credentials of its own."""
+
+    # What the team must set up by hand. Each is shown as a warning.
+    manual_steps: Callable[[R], Iterable[str]]
+
+
+class PublicReads(NamedTuple, Generic[S]):
+    """It can be read from outside the cluster."""
+
+    # Given the name of its objects. None unless the entry asks for it.
+    route: Callable[[S, str], PublicRoute | None]
+
+
+class Upgrades(NamedTuple):
+    """What `moorage upgrade` needs to know."""
+
+    # For a default image, a later build of the same version. Only dev clusters move to it by themselves.
+    later_images: Mapping[str, str] = {}
+    # Reads from its live main object which version its data has, where being ready does not prove that.
+    version_on_disk: Callable[[Json], object] = lambda live: None
