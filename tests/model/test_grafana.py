@@ -9,11 +9,10 @@ import pytest
 from moorage.core.problems import errors
 from moorage.report.attention import store_keys
 from moorage.report.compare import compare
-from moorage.report.words import in_words
 from moorage_ops.store_entries import needed_entries
 from moorage_stacks.programs import find_program
 from support import fleets, grafana
-from support.fleets import SOON, objects, refusals, warnings
+from support.fleets import SOON, described, objects, refusals, warnings
 from support.grafana import DASHBOARD, EVERYTHING, FILES, INSTANCES, PAGER, RULE, clusters, policy, watched
 from support.tools import PROMETHEUS, require
 
@@ -327,7 +326,7 @@ def test_a_folder_outlives_all_but_a_short_lived_environment(keys, words):
     (folder,) = of_kind(before, "GrafanaFolder")
     assert folder.retained == (not keys) and folder.body["metadata"]["namespace"] == HOME
     del entry["grafana"]
-    assert words in in_words(compare(before, accepted(entry, after=before)))
+    assert words in described(compare(before, accepted(entry, after=before)))
 
 
 def test_an_instance_keeps_its_volume():
@@ -340,7 +339,7 @@ def test_an_instance_keeps_its_volume():
 def test_a_review_shows_an_edited_file_and_asks_only_for_entries_that_people_fill():
     before = accepted(watched(**EVERYTHING))
     edited = {"dashboards/orders.json": json.dumps(DASHBOARD | {"refresh": "1m"}).encode()}
-    assert in_words(compare(before, accepted(watched(**EVERYTHING), files=edited))) == "dashboards changed"
+    assert described(compare(before, accepted(watched(**EVERYTHING), files=edited))) == "dashboards changed"
     assert [line.split()[0] for line in store_keys(compare(accepted(watched()), before))] == ["shop-dev-pager"]
 
 

@@ -4,9 +4,8 @@ import pytest
 
 from moorage.core.objects import ceded_fields
 from moorage.report.compare import compare
-from moorage.report.words import in_words
 from moorage.workload.run.rollouts import RolloutSpec
-from support.fleets import OPERATORS, accepted, body, cluster, objects, refusal, service, system
+from support.fleets import OPERATORS, accepted, body, cluster, described, objects, refusal, service, system
 
 CLUSTERS = {"dev": cluster(operators=OPERATORS | {"argo-rollouts": "provided"}, prometheus="http://prom.mon:9090")}
 SCALE = {"max": 5, "on": {"cpu": 70}}
@@ -71,7 +70,7 @@ def test_a_switch_that_would_leave_a_gap_takes_a_step_between(old, new, message)
         assert message in refusal(shop(**new), clusters=CLUSTERS, after=planned(**old))
     else:
         changes = compare(planned(**old), planned(**new, after=planned(**old)))
-        assert "rollout " in in_words([change for change in changes if change.part.name == "api"])
+        assert "rollout " in described([change for change in changes if change.part.name == "api"])
 
 
 REFUSED = {

@@ -8,8 +8,11 @@ import yaml
 
 from moorage.core.problems import errors
 from moorage.guard.verdict import judge
+from moorage.kinds import BUILT_IN_KINDS
 from moorage.link.load import load_sources
+from moorage.link.part_types import part_types
 from moorage.report.render import cluster_objects
+from moorage.report.words import in_words
 from moorage.source.files import MemoryFiles
 
 TODAY = datetime.date(2026, 12, 25)
@@ -137,6 +140,10 @@ def objects(verdict, cluster_name="dev"):
 def body(verdict, kind, name, namespace="shop-dev"):
     found = {key: built for stack in verdict.sources.clusters for key, built in objects(verdict, stack).items()}
     return found[kind, "" if kind == "Namespace" else namespace, name].body
+
+
+def described(changes):
+    return in_words(changes, part_types(BUILT_IN_KINDS))
 
 
 def container(workload):

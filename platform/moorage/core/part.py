@@ -3,17 +3,19 @@
 import datetime
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from moorage.core import names
 from moorage.core.binding import Binding
+from moorage.core.changes import Change
 from moorage.core.models import Args, Json, Resources
 from moorage.core.objects import WORKLOAD_KINDS, Object, claims_of, present
 from moorage.core.record import RECORD_FORMAT
 from moorage.core.scalars import Name
 from moorage.core.signals import Alert, Panel, Scrape
+from moorage.core.wording import Phrase, Wording
 
 
 class PartArgs(Args):
@@ -87,6 +89,7 @@ class PartType(ABC, Generic[A]):
     store_key: ClassVar[tuple[str, ...]] = ("remote", "path")
     # The shared group whose first object, such as a namespace, must exist before its system is deployed.
     shared_group: ClassVar[str | None] = None
+    wording: ClassVar[Wording] = Wording()
 
     @abstractmethod
     def build(self, args: A) -> list[Object]:
@@ -113,6 +116,10 @@ class PartType(ABC, Generic[A]):
     def transition(self, old: Json, args: A) -> Iterable[Transition]:
         """Judges `args` against the facts of the part as it is deployed."""
         return ()
+
+    def describe(self, changes: list[Change]) -> Iterator[Phrase]:
+        """What a preview says of the changes to one part's objects."""
+        return self.wording.describe(changes)
 
     def refusal_if_new(self, args: A) -> str | None:
         """Why it must not be created, though one that is already deployed like this may stay."""

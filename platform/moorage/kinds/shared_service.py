@@ -9,6 +9,7 @@ from moorage.core.models import Args, Json
 from moorage.core.network import Peer
 from moorage.core.part import PartArgs, PartType, Transition, rotation_step
 from moorage.core.scalars import Counter, Name, matching
+from moorage.core.wording import Phrase, Wording
 
 ServiceName = Annotated[
     str, matching(f"{names.DNS_LABEL.pattern}/{names.DNS_LABEL.pattern}", "a shared service", "write system/resource")
@@ -40,8 +41,15 @@ T = TypeVar("T", bound=TenantArgs)
 S = TypeVar("S")
 
 
+class _TenantWording(Wording):
+    def removal(self, record: Json) -> Phrase:
+        return Phrase(f"removed; its data stays on {record['attachedTo']}" if record.get("data") else "removed")
+
+
 class TenantType(PartType[T], Generic[T]):
     """An attachment. It belongs to the tenant, as do its objects in the service's namespace."""
+
+    wording = _TenantWording(fact_names={"attachedTo": "attached to"}, hidden_facts=("server",))
 
     @abstractmethod
     def resolve(self, settings: Any, common: Json, terms: Json, users: list[str]) -> T:

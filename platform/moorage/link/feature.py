@@ -35,6 +35,8 @@ class Feature:
     environment_keys: ClassVar[type[Spec] | None] = None
     # True to be linked before the components, so that `bindings` can lead them to its parts.
     precedes_components: ClassVar[bool] = False
+    # With `plan_outside`: what becomes of a thing that is no longer asked for, such as "archived".
+    outside_removal: ClassVar[str] = ""
 
     def check_config(self, clusters: Mapping[str, Cluster], policy: Policy, policy_where: Where) -> None:
         """Checks the platform team's files. An error here stops the whole run."""
@@ -60,6 +62,10 @@ class Feature:
     def finish(self, scope: Scope, plan: EnvironmentPlan) -> EnvironmentPlan:
         """For a feature that must see, or change, the whole environment."""
         return plan
+
+    def fills_store(self, store: str) -> bool:
+        """True if it writes that secret store's entries itself, so that a preview asks nobody to set them."""
+        return False
 
     def reserved_namespaces(self, cluster: Cluster) -> dict[str, str]:
         """The namespaces that no system may take, each with what it is for."""

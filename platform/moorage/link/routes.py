@@ -9,7 +9,7 @@ from moorage.core.part import Part
 from moorage.core.problems import shown
 from moorage.core.scalars import seconds
 from moorage.kinds import remote
-from moorage.kinds.base import PublicReads
+from moorage.kinds.capabilities import PublicRoute
 from moorage.kinds.remote import RemoteSpec
 from moorage.link.offers import resource_key
 from moorage.link.plan import Origin
@@ -132,7 +132,7 @@ def _check_timeout(one: Written, siblings: Sequence[Route]) -> None:
         where.error(f"a component can have {_MOST_TIMEOUTS} different timeouts on one host; let some paths share one")
 
 
-def _public_reads(scope: Scope) -> dict[str, PublicReads]:
+def _public_reads(scope: Scope) -> dict[str, PublicRoute]:
     return {
         name: reads
         for name, settings in scope.resources.items()

@@ -2,7 +2,8 @@
 
 import datetime
 from functools import cache
-from typing import Annotated, Any, Literal
+from itertools import takewhile
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, create_model
 
@@ -11,8 +12,6 @@ from moorage.config.cluster import GatewayRef, SecretStoreRef, short_form
 from moorage.config.policy import ImagePrefix
 from moorage.core.models import Spec
 from moorage.core.scalars import Date, EnvironmentName, LabelValue, Name, matching, template
-from moorage.features.grafana.spec import GrafanaSpec
-from moorage.features.telemetry.spec import ObservabilitySpec
 from moorage.kinds.backup import BackupSpec
 from moorage.kinds.base import AnyKind
 from moorage.kinds.spec import ResourceSettings
@@ -23,6 +22,8 @@ from moorage.workload.spec import Egress, Promote
 from moorage.workload.volume_restores import VolumeRestoreSpec
 
 EVENTS = "events"
+
+M = TypeVar("M", bound=Spec)
 
 # Validated one by one, each against the model for its `type`.
 _ByType = dict[Name, Any]
@@ -57,7 +58,6 @@ class EnvironmentSpec(Spec):
     )
     egress: Egress = Field("open", description="The default of its components.")
     operators: Literal["owner"] | None = Field(None, description="Asserts that the cluster's operators are `provided`.")
-    observability: ObservabilitySpec | None = Field(None, description="Its collector, and its own alerts.")
     autonomy: EnvironmentAutonomy = Field(EnvironmentAutonomy(), description="What an engine may do here unasked.")
     expires: Date | None = Field(None, description="The last day of a short-lived environment. Dev tier only.")
     backup: BackupSpec | None = Field(None, description="Velero copies its volumes and objects, but no cache's.")
@@ -93,22 +93,23 @@ class SystemSpec(Spec):
     gateway: GatewayRef | None = Field(None, description="Default: the cluster's.")
     secret_store: SecretStoreRef | None = Field(None, description="Default: the cluster's.")
     autonomy: SystemAutonomy = Field(SystemAutonomy(), description="Pauses all that happens to it unattended.")
-    grafana: Annotated[GrafanaSpec, short_form("profile")] | None = Field(
-        None, description="A folder, dashboards and alerts in Grafana, for each environment."
-    )
     registries: list[ImagePrefix] = Field([], description="More image sources, out of policy's `extraRegistries`.")
 
 
 def system_model(system_keys: list[type[Spec]], environment_keys: list[type[Spec]]) -> type[SystemSpec]:
     """SystemSpec, with the keys that features add."""
-    if not (system_keys or environment_keys):
-        return SystemSpec
-    bases: Any = (*environment_keys, EnvironmentSpec)
-    environment = create_model("EnvironmentSpec", __base__=bases, __doc__=EnvironmentSpec.__doc__)
+    environment: Any = _with_keys(EnvironmentSpec, environment_keys, before="autonomy")
     field = Field(description=SystemSpec.model_fields["environments"].description)
-    environments: Any = (dict[EnvironmentName, environment], field)
-    bases = (*system_keys, SystemSpec)
-    return create_model("SystemSpec", __base__=bases, __doc__=SystemSpec.__doc__, environments=environments)
+    return _with_keys(SystemSpec, system_keys, "registries", environments=(dict[EnvironmentName, environment], field))
+
+
+def _with_keys(model: type[M], added: list[type[Spec]], before: str, **fields: Any) -> type[M]:
+    """The reference and the JSON Schema list the added keys ahead of the key `before`."""
+    # pydantic lists fields in the order in which the last base class first names them.
+    earlier = takewhile(lambda key: key != before, model.model_fields)
+    order = type("Order", (), {"__annotations__": dict.fromkeys(earlier, Any)})
+    bases: Any = (model, *added, order)
+    return create_model(model.__name__, __base__=bases, __doc__=model.__doc__, **fields)
 
 
 class ResourceSpec(ResourceSettings):

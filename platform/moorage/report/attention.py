@@ -9,9 +9,11 @@ from moorage.core.changes import Change, dig
 from moorage.core.models import Json
 from moorage.core.objects import WORKLOAD_KINDS
 from moorage.core.record import record_of
-from moorage.features.grafana.accounts import is_token_store
+from moorage.core.wording import is_protected
+from moorage.features.table import FEATURES
 from moorage.guard.verdict import Verdict
 from moorage.kinds.remote import referenced_key
+from moorage.link.feature import Feature
 from moorage.link.part_types import part_types
 from moorage.link.sources import Sources
 from moorage.workload.args import WorkloadArgs
@@ -22,7 +24,7 @@ from moorage.workload.part import WORKLOAD
 def unprotected(changes: list[Change]) -> Iterator[str]:
     lifted = {one.part: own for one in changes if (own := record_of(one.new).get("unprotected"))}
     for change in changes:
-        was, now = (names.PROTECTED in (dig(body, "metadata", "labels") or {}) for body in (change.old, change.new))
+        was, now = is_protected(change.old), is_protected(change.new)
         if was and not now and record_of(change.new).get("data"):
             yield f"the {change.part}"
         elif was and change.new and not now and change.name in lifted.get(change.part, ()):
@@ -80,7 +82,7 @@ def store_keys(changes: list[Change]) -> Iterator[str]:
         if change.kind == "ExternalSecret" and change.new:
             wanted: dict[str, list[str]] = {}
             was, store = (dig(body, "spec", "secretStoreRef", "name") for body in (change.old, change.new))
-            if is_token_store(store):
+            if any(feature.fills_store(store) for feature in FEATURES):
                 continue
             # Another store may not have an entry, though its path is the same.
             known = _store_references(change.old) if was == store else set()
@@ -116,13 +118,13 @@ def skipped_environments(changes: list[Change], new: Sources, old: Sources | Non
             yield f"{_who(change)} gets {pin.tag}, which is not what {earlier} runs"
 
 
-def repository_changes(new: Verdict, old: Verdict) -> Iterator[str]:
+def outside_changes(feature: Feature, new: Verdict, old: Verdict) -> Iterator[str]:
     before, after = (
-        {args.name for system, own in verdict.outside["repositories"].items() for args in own if system not in new.held}
+        {args.name for system, own in verdict.outside[feature.name].items() for args in own if system not in new.held}
         for verdict in (old, new)
     )
     yield from (f"{name} is created" for name in sorted(after - before))
-    yield from (f"{name} is archived" for name in sorted(before - after))
+    yield from (f"{name} is {feature.outside_removal}" for name in sorted(before - after))
 
 
 def request_changes(changes: list[Change], sources: Sources) -> dict[str, str]:

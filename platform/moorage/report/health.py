@@ -9,9 +9,10 @@ from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import WORKLOAD_KINDS, Object, condition_of, is_autoscaled
 from moorage.core.part import Part
+from moorage.core.wording import first_container
 from moorage.report.effect import outstanding
 from moorage.report.pod_faults import PodFault, job_of, worst_fault
-from moorage.report.workload_words import first_container, version_of
+from moorage.workload.wording import version_of
 
 State = Literal["healthy", "unknown", "progressing", "missing", "failing"]
 _WORST_LAST: tuple[State, ...] = ("healthy", "unknown", "progressing", "missing", "failing")

@@ -9,7 +9,9 @@ from moorage.core.changes import OPERATIONS, Change
 from moorage.core.part import PartId
 from moorage.core.problems import InvalidFiles, MoorageError, Problem, counted, errors, held_systems, in_order
 from moorage.core.record import record_of
+from moorage.features.table import FEATURES
 from moorage.guard.verdict import Verdict
+from moorage.link.part_types import part_types
 from moorage.link.promotion import needs_approval
 from moorage.report import attention
 from moorage.report.words import in_words
@@ -33,6 +35,8 @@ class PartChanges:
         return f"{subject}: {self.words}"
 
 
+# Each feature that makes things on no cluster has a section, named after it.
+_OUTSIDE = [feature for feature in FEATURES if feature.outside_removal]
 SECTION_TITLES = {
     "dataDeletions": "Data that is deleted",
     "refusals": "Refused",
@@ -42,7 +46,7 @@ SECTION_TITLES = {
     "newAccess": "New access between systems",
     "secretKeys": "Keys to set in the secret store",
     "skippedEnvironments": "Versions that skipped an environment",
-    "repositories": "Repositories",
+    **{feature.name: feature.name.capitalize() for feature in _OUTSIDE},
     "warnings": "Warnings",
 }
 
@@ -76,6 +80,10 @@ class Review:
     def _has(self, key: str) -> bool:
         return any(section.key == key for section in self.sections)
 
+    @property
+    def _changed_outside(self) -> str:
+        return " and ".join(feature.name for feature in _OUTSIDE if self._has(feature.name))
+
     def with_warnings(self, lines: list[str]) -> "Review":
         others = [section for section in self.sections if section.key != "warnings"]
         warnings = [line for section in self.sections if section.key == "warnings" for line in section.lines] + lines
@@ -94,7 +102,7 @@ class Review:
             return "deletes data"
         if self.counts["delete"] or self.counts["replace"]:
             return "deletes objects"
-        return "safe" if self.changes or self._has("repositories") else "no changes"
+        return "safe" if self.changes or self._changed_outside else "no changes"
 
     @property
     def headline(self) -> str:
@@ -109,7 +117,7 @@ class Review:
             "safe": "Nothing is deleted",
         }
         if not counts:
-            return "Only repositories change." if self._has("repositories") else "No changes."
+            return f"Only {self._changed_outside} change." if self._changed_outside else "No changes."
         unlocks = ", and data loses its protection" if self._has("unprotected") else ""
         return f"{openings[self.verdict]}{unlocks}: {counts}."
 
@@ -161,9 +169,10 @@ def _review(
             "skippedEnvironments",
             list(attention.skipped_environments(changes, verdict.sources, base.sources if base else None)),
         ),
-        Section(
-            "repositories",
-            list(attention.repository_changes(verdict, base)) if base and not verdict.fatal else [],
+        *(
+            Section(feature.name, list(attention.outside_changes(feature, verdict, base)))
+            for feature in _OUTSIDE
+            if base and not verdict.fatal
         ),
         Section("warnings", [str(problem) for problem in warnings]),
     ]
@@ -173,7 +182,7 @@ def _review(
         refusals=refusals,
         held=[] if is_fatal else sorted({str(problem.system) for problem in refusals}),
         sections=[section for section in sections if section.lines],
-        groups=_grouped(changes),
+        groups=_grouped(changes, verdict),
         requests=attention.request_changes(changes, verdict.sources),
         needs_approval=any(
             needs_approval(verdict.sources, one.cluster, one.part) or _changes_promotion(one) for one in changes
@@ -204,12 +213,13 @@ def failed_review(error: MoorageError) -> Review:
     return Review([], refusals, [], [Section("refusals", str(error).splitlines())], {})
 
 
-def _grouped(changes: list[Change]) -> dict[str, list[PartChanges]]:
+def _grouped(changes: list[Change], verdict: Verdict) -> dict[str, list[PartChanges]]:
     by_part: dict[tuple[str, PartId], list[Change]] = {}
     for change in changes:
         by_part.setdefault((change.cluster, change.part), []).append(change)
     groups: dict[str, list[PartChanges]] = {}
+    types = part_types(verdict.sources.kinds)
     for (cluster, part), own in by_part.items():
         heading = f"{part.system}/{part.environment} on {cluster}" if part.system else f"The cluster {cluster}"
-        groups.setdefault(heading, []).append(PartChanges(part, in_words(own), own))
+        groups.setdefault(heading, []).append(PartChanges(part, in_words(own, types), own))
     return groups

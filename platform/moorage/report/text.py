@@ -8,8 +8,8 @@ from difflib import SequenceMatcher
 from moorage.core.changes import SIGNS, Change
 from moorage.core.models import Json
 from moorage.core.problems import printable
+from moorage.core.wording import first_container
 from moorage.report.review import SECTION_TITLES, Review
-from moorage.report.workload_words import first_container
 
 _VALUE_LIMIT = 200
 

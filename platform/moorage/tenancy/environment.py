@@ -8,6 +8,7 @@ from moorage.core import names
 from moorage.core.models import Args, Json
 from moorage.core.objects import Object, manifest, present
 from moorage.core.part import PartArgs, PartType
+from moorage.core.wording import Wording
 from moorage.kinds import remote
 from moorage.kinds.remote import Remote, external_secret, external_secret_claims
 
@@ -65,6 +66,9 @@ class EnvironmentArgs(PartArgs):
 class EnvironmentType(PartType[EnvironmentArgs]):
     name = "environment"
     label = None
+    wording = Wording(
+        fact_names={"offers": "offers to other systems", "shortLived": "short-lived", "promotion": "promotion rules"}
+    )
 
     def build(self, args: EnvironmentArgs) -> list[Object]:
         namespace = _namespace(args)

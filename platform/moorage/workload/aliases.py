@@ -12,6 +12,7 @@ from moorage.core.objects import Object, manifest
 from moorage.core.part import PartArgs, PartType
 from moorage.core.problems import shown
 from moorage.core.scalars import Cidr, EnvironmentName, Hostname, Port, matching
+from moorage.workload.raw.wording import ObjectWording
 
 _SCHEMES = {443: "https", 80: "http"}
 
@@ -49,6 +50,7 @@ class AliasArgs(PartArgs):
 
 class AliasType(PartType[AliasArgs]):
     name = "external service"
+    wording = ObjectWording()
 
     def build(self, args: AliasArgs) -> list[Object]:
         return [Object(manifest("v1", "Service", args.name, spec={"type": "ExternalName", "externalName": args.host}))]

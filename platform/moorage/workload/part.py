@@ -23,12 +23,14 @@ from moorage.workload.run.jobs import cron_jobs, migration, one_off_jobs
 from moorage.workload.run.rollouts import ARGO_ROLLOUTS, BLUE_GREEN, ROLLING, rollout_transition
 from moorage.workload.run.scaling import KEDA, autoscalers, keda_hpa_name, scale_transition
 from moorage.workload.signals import workload_panels
+from moorage.workload.wording import WorkloadWording
 
 
 class WorkloadType(PartType[WorkloadArgs]):
     name = "component"
     label = names.COMPONENT
     store_key = ("expose",)
+    wording = WorkloadWording({"SecurityPolicy": "login", "AnalysisTemplate": "analyses"})
 
     def build(self, args: WorkloadArgs) -> list[Object]:
         labels, selector = self.labels(args), {**self.selector(args), names.ROLE: names.MAIN_ROLE}

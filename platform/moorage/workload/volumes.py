@@ -14,6 +14,7 @@ from moorage.core.part import Footprint, PartArgs, PartType, Requests, Transitio
 from moorage.core.problems import shown
 from moorage.core.scalars import ObjectName, Size
 from moorage.core.signals import Panel, fullness
+from moorage.core.wording import Wording
 from moorage.kinds.stateful import shrinking
 from moorage.workload.volume_restores import Filled
 
@@ -82,6 +83,7 @@ class VolumeArgs(PartArgs):
 
 class VolumeType(PartType[VolumeArgs]):
     name = "volume"
+    wording = Wording(hidden_facts=("claim", "claims"))
 
     def build(self, args: VolumeArgs) -> list[Object]:
         spec = {

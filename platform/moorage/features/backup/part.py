@@ -10,6 +10,7 @@ from moorage.core.objects import Object, elsewhere, manifest, present
 from moorage.core.part import Footprint, PartArgs, PartType, Transition
 from moorage.core.scalars import Name
 from moorage.core.signals import Alert, series
+from moorage.core.wording import Wording
 from moorage.kinds.backup import PROFILE_KEY, VELERO, Backup, profile_secret
 from moorage.workload.volume_restores import COPIER_RESOURCES, VELERO_API, VolumeCopy, copy_objects
 
@@ -34,6 +35,7 @@ class BackupArgs(PartArgs):
 class BackupType(PartType[BackupArgs]):
     name = "backup"
     label = None
+    wording = Wording(fact_names={"copying": "copying from"})
 
     def build(self, args: BackupArgs) -> list[Object]:
         location = _location(args)

@@ -17,12 +17,13 @@ from moorage.config.stacks import Cluster
 from moorage.core.models import Json
 from moorage.core.part import Part
 from moorage.core.problems import remedy, shown
+from moorage.features.grafana.accounts import is_token_store
 from moorage.features.grafana.args import GrafanaArgs
 from moorage.features.grafana.dashboards import OVERVIEW
 from moorage.features.grafana.files import BadDashboard, read_dashboard
 from moorage.features.grafana.instances import check_instances, grafana_groups
 from moorage.features.grafana.part import GRAFANA
-from moorage.features.grafana.spec import GrafanaRuleSpec, GrafanaSpec, Placed
+from moorage.features.grafana.spec import GrafanaKeys, GrafanaRuleSpec, GrafanaSpec, Placed, grafana_of
 from moorage.kinds.remote import Remote
 from moorage.link.feature import Earlier, Feature
 from moorage.link.plan import Origin
@@ -39,13 +40,14 @@ _ASK = "ask the platform team for another profile"
 class GrafanaFeature(Feature):
     name = "grafana"
     part_types = (GRAFANA,)
+    system_keys = GrafanaKeys
 
     def check_config(self, clusters: Mapping[str, Cluster], policy: Policy, policy_where: Where) -> None:
         check_instances(clusters, policy, policy_where)
 
     def check_system(self, scopes: Sequence[Scope]) -> None:
         """A dev cluster may lack the instance, as long as another environment has it."""
-        if not scopes or (spec := scopes[0].entry.spec.grafana) is None:
+        if not scopes or (spec := grafana_of(scopes[0].entry.spec)) is None:
             return
         first = scopes[0]
         profiles, where = first.sources.policy.grafana_profiles, first.entry.where.at("grafana")
@@ -73,7 +75,7 @@ class GrafanaFeature(Feature):
                 at.at("environments").error("none of these has the profile's Grafana; list one that has, or remove it")
 
     def link(self, scope: Scope, earlier: Earlier) -> Iterator[tuple[Part, Origin]]:
-        spec, where, stage = scope.entry.spec.grafana, scope.entry.where.at("grafana"), scope.environment
+        spec, where, stage = grafana_of(scope.entry.spec), scope.entry.where.at("grafana"), scope.environment
         profile = scope.sources.policy.grafana_profiles.get(spec.profile) if spec else None
         if not (spec and profile and profile.instance in scope.cluster.spec.grafana):
             return
@@ -103,6 +105,9 @@ class GrafanaFeature(Feature):
         for operator in GRAFANA.operators(args):
             scope.require_operator(operator, where)
         yield Part(scope.part_id(GRAFANA.name, PART_NAME), GRAFANA, args), Origin(where)
+
+    def fills_store(self, store: str) -> bool:
+        return is_token_store(store)
 
     def reserved_namespaces(self, cluster: Cluster) -> dict[str, str]:
         return {grafana_namespace(cluster.name): "Grafana"} if cluster.spec.grafana else {}

@@ -6,6 +6,7 @@ from moorage.config.grafana import GRAFANA_OPERATOR
 from moorage.core.models import Json
 from moorage.core.objects import Object
 from moorage.core.part import PartType, Transition
+from moorage.core.wording import Phrase, Wording
 from moorage.features.grafana.accounts import service_accounts, token_secret
 from moorage.features.grafana.alerting import alerting
 from moorage.features.grafana.args import GrafanaArgs
@@ -14,12 +15,28 @@ from moorage.features.grafana.folder import data_source, folder
 from moorage.features.grafana.instances import GRAFANA_GROUP
 from moorage.kinds import remote
 
+_TOPICS = {
+    "GrafanaFolder": "access list",
+    "GrafanaDatasource": "data sources",
+    "GrafanaDashboard": "dashboards",
+    "GrafanaAlertRuleGroup": "alert rules",
+    "GrafanaContactPoint": "contact points",
+    "GrafanaMuteTiming": "mute timings",
+    "GrafanaServiceAccount": "service accounts",
+}
+
+
+class _FolderWording(Wording):
+    def removal(self, record: Json) -> Phrase:
+        return Phrase("removed; its folder stays" if record["keepsFolder"] else "deleted, with its folder")
+
 
 class GrafanaType(PartType[GrafanaArgs]):
     name = "grafana"
     label = None
     shared_group = GRAFANA_GROUP
     store_key = ("contactPoints",)
+    wording = _FolderWording(_TOPICS, hidden_facts=("keepsFolder",))
 
     def build(self, args: GrafanaArgs) -> list[Object]:
         given = [folder(args), *(data_source(args, name, source) for name, source in args.data_sources.items())]

@@ -1,10 +1,11 @@
 """A system's `grafana`, as entries write it."""
 
 import zoneinfo
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast
 
 from pydantic import AfterValidator, Field, model_validator
 
+from moorage.config.cluster import short_form
 from moorage.config.grafana import ContactType, CredentialSpec, Role, ShortName
 from moorage.core.models import Spec
 from moorage.core.problems import shown
@@ -123,3 +124,13 @@ class GrafanaSpec(Spec):
     contact_points: dict[ShortName, ContactPointSpec] = Field({}, description="For those rules.")
     mute_timings: dict[ShortName, MuteTimingSpec] = Field({}, description="For those rules.")
     service_accounts: dict[ShortName, GrafanaAccountSpec] = Field({}, description="For Grafana's API.")
+
+
+class GrafanaKeys(Spec):
+    grafana: Annotated[GrafanaSpec, short_form("profile")] | None = Field(
+        None, description="A folder, dashboards and alerts in Grafana, for each environment."
+    )
+
+
+def grafana_of(system: Spec) -> GrafanaSpec | None:
+    return cast("GrafanaKeys", system).grafana

@@ -15,6 +15,7 @@ from moorage.features.monitoring.part import MONITORING, MonitoringArgs
 from moorage.features.monitoring.routing import Receiver
 from moorage.features.monitoring.scraping import UptimeProbe, pod_monitor
 from moorage.features.telemetry.link import component_scrapes, has_prometheus, is_scraped
+from moorage.features.telemetry.spec import observability_of
 from moorage.kinds.backup import VELERO
 from moorage.link.feature import Earlier, Feature
 from moorage.link.plan import Origin
@@ -67,7 +68,7 @@ class MonitoringFeature(Feature):
 
     def link(self, scope: Scope, earlier: Earlier) -> Iterator[tuple[Part, Origin]]:
         parts = [*earlier.backing.values(), *earlier.running]
-        cluster, rules = scope.cluster.spec, scope.spec.observability.rules if scope.spec.observability else []
+        cluster, rules = scope.cluster.spec, own.rules if (own := observability_of(scope.spec)) else []
         scrapes, slos = component_scrapes(scope), _slos(scope)
         if rules:
             scope.require_operator(PROMETHEUS, scope.where.at("observability", "rules"))
@@ -140,7 +141,7 @@ def _slos(scope: Scope) -> dict[str, dict[str, SloSpec]]:
     found: dict[str, dict[str, SloSpec]] = {}
     for name, spec in scope.instances.items():
         origin = scope.origin(name)
-        is_measured = spec.metrics is not None or scope.spec.observability is not None
+        is_measured = spec.metrics is not None or observability_of(scope.spec) is not None
         # They may be meant for another environment, and Sloth's arrival on a dev cluster must hold no system.
         may_pass = (
             scope.cluster.spec.tier == "dev"

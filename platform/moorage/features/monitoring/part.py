@@ -11,6 +11,7 @@ from moorage.core.network import Peer
 from moorage.core.objects import Object, present
 from moorage.core.part import PartArgs, PartType
 from moorage.core.signals import Alert, Scrape
+from moorage.core.wording import Wording
 from moorage.features.monitoring import alerts, scraping, slos
 from moorage.features.monitoring.routing import Receiver, routing_objects
 from moorage.features.monitoring.scraping import UptimeProbe
@@ -47,6 +48,16 @@ class MonitoringArgs(PartArgs):
 class MonitoringType(PartType[MonitoringArgs]):
     name = "monitoring"
     label = None
+    wording = Wording(
+        {
+            "PrometheusRule": "alerts",
+            "PrometheusServiceLevel": "objectives",
+            "PodMonitor": "scraping",
+            "Probe": "uptime probes",
+            "AlertmanagerConfig": "routing",
+        },
+        says_added=True,
+    )
 
     def build(self, args: MonitoringArgs) -> list[Object]:
         namespace, labels, cluster = args.namespace, args.alert_labels, args.cluster

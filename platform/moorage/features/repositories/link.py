@@ -15,6 +15,7 @@ from moorage.workload.spec import ComponentSpec, LibrarySpec
 
 class RepositoriesFeature(Feature):
     name = "repositories"
+    outside_removal = "archived"
 
     def plan_outside(self, sources: Sources, holders: Mapping[str, str] | None) -> dict[str, list[RepositoryArgs]]:
         """While it is not known who has a name, nobody is refused over another system's."""

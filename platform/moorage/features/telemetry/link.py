@@ -10,6 +10,7 @@ from moorage.core.problems import shown
 from moorage.core.signals import Scrape
 from moorage.features.telemetry.collector import IMAGE, LGTM_IMAGE, TelemetryArgs
 from moorage.features.telemetry.part import TELEMETRY
+from moorage.features.telemetry.spec import TelemetryKeys, observability_of
 from moorage.link.feature import Earlier, Feature
 from moorage.link.plan import Origin
 from moorage.link.scope import Scope
@@ -20,10 +21,11 @@ PART_NAME = "otel"
 class TelemetryFeature(Feature):
     name = "telemetry"
     part_types = (TELEMETRY,)
+    environment_keys = TelemetryKeys
     precedes_components = True
 
     def link(self, scope: Scope, earlier: Earlier) -> Iterator[tuple[Part, Origin]]:
-        spec, where, cluster = scope.spec.observability, scope.where.at("observability"), scope.cluster.spec
+        spec, where, cluster = observability_of(scope.spec), scope.where.at("observability"), scope.cluster.spec
         if spec is None:
             return
         _check_ui(scope)
@@ -72,7 +74,7 @@ def has_prometheus(scope: Scope) -> bool:
 
 
 def is_scraped(scope: Scope) -> bool:
-    spec = scope.spec.observability
+    spec = observability_of(scope.spec)
     return has_prometheus(scope) or (spec is not None and spec.has_destination)
 
 
@@ -92,7 +94,7 @@ def component_scrapes(scope: Scope) -> list[Scrape]:
 
 def _check_ui(scope: Scope) -> None:
     where = scope.where.at("observability", "ui")
-    if scope.spec.observability is None or scope.spec.observability.ui != "lgtm":
+    if (spec := observability_of(scope.spec)) is None or spec.ui != "lgtm":
         return
     if scope.cluster.spec.tier != "dev":
         where.error(

@@ -10,6 +10,7 @@ from moorage.core.signals import Alert, Scrape, series
 from moorage.features.telemetry import collector, lgtm
 from moorage.features.telemetry.collector import GRPC_PORT, HTTP_PORT, TelemetryArgs
 from moorage.kinds import remote
+from moorage.workload.wording import WorkloadWording
 
 _POD_NAME = "OTEL_K8S_POD_NAME"
 
@@ -18,6 +19,7 @@ class TelemetryType(PartType[TelemetryArgs]):
     name = "observability"
     label = None
     store_key = ("headersSecret", "path")
+    wording = WorkloadWording()
 
     def build(self, args: TelemetryArgs) -> list[Object]:
         own = Peer(pods=collector.selector(args))

@@ -1,6 +1,6 @@
 """An environment's `observability`, as entries write it."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -72,3 +72,11 @@ class ObservabilitySpec(Spec):
     @property
     def has_destination(self) -> bool:
         return self.ui == "lgtm" or self.export_to is not None
+
+
+class TelemetryKeys(Spec):
+    observability: ObservabilitySpec | None = Field(None, description="Its collector, and its own alerts.")
+
+
+def observability_of(environment: Spec) -> ObservabilitySpec | None:
+    return cast("TelemetryKeys", environment).observability

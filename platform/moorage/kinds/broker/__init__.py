@@ -9,6 +9,7 @@ from moorage.core.models import Json
 from moorage.core.network import Peer, network_policy
 from moorage.core.objects import Object, Password, SecretValue, secret
 from moorage.core.part import Footprint, Transition
+from moorage.core.wording import Wording
 from moorage.kinds import stateful
 from moorage.kinds.base import Kind, Site
 from moorage.kinds.broker.config import ACCOUNT, ADMIN, ROUTE_PASSWORD_KEY
@@ -26,7 +27,6 @@ from moorage.kinds.broker.spec import (
 from moorage.kinds.broker.streams import consumer_object_name, nack_objects
 from moorage.kinds.capabilities import Backlog, Events, Queue
 from moorage.kinds.remote import external_secret, external_secret_claims
-from moorage.source.document import Where
 
 __all__ = ["BROKER", "BrokerArgs", "BrokerUser"]
 
@@ -69,6 +69,7 @@ class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
     backlog = Backlog(_queue)
     written_as = ("broker", "nats")
     name_limit = stateful.NAME_LIMIT
+    wording = Wording({"Stream": "streams", "Consumer": "consumers"})
 
     def default_image(self, args: BrokerArgs) -> str:
         return IMAGES[args.version]

@@ -10,8 +10,8 @@ from moorage.core.models import Json, pod_resources
 from moorage.core.objects import Object
 from moorage.core.part import Footprint, Requests, Transition
 from moorage.core.signals import Alert, Panel, Scrape
+from moorage.core.wording import Wording
 from moorage.kinds import remote
-from moorage.kinds.backup import BackupSpec
 from moorage.kinds.base import Kind, Site
 from moorage.kinds.capabilities import OwnBackups, Upgrades
 from moorage.kinds.database import archive, servers
@@ -26,7 +26,6 @@ from moorage.kinds.database.spec import (
     DatabaseSettings,
     Import,
     pods_of,
-    server_name,
 )
 from moorage.kinds.database.tenant import DATABASE_TENANT, SHARING, DatabaseTenantArgs
 from moorage.kinds.database.transitions import database_facts, database_transition
@@ -55,6 +54,11 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
     )
     volume_backups = None
     upgrades = Upgrades(version_on_disk=lambda live: dig(live, "status", "pgDataImageInfo", "majorVersion"))
+    wording = Wording(
+        {"ScheduledBackup": "backup schedule", "ObjectStore": "archive"},
+        hidden_facts=("server", "servers", "restores"),
+        copied_kind="Cluster",
+    )
 
     def default_image(self, args: DatabaseArgs) -> str:
         return IMAGES[args.version]

@@ -8,8 +8,8 @@ from moorage.core.models import Json
 from moorage.core.objects import Object
 from moorage.core.part import Footprint, Requests, Transition
 from moorage.core.signals import Alert, Panel, Scrape, series
+from moorage.core.wording import Wording
 from moorage.kinds import stateful
-from moorage.kinds.backup import StoredLogins
 from moorage.kinds.base import Kind, Site
 from moorage.kinds.capabilities import VolumeBackups
 from moorage.kinds.rabbitmq import restored, server
@@ -25,7 +25,7 @@ from moorage.kinds.rabbitmq.spec import (
     pods_of,
 )
 from moorage.kinds.rabbitmq.tenant import RABBITMQ_TENANT, SHARING, RabbitTenantArgs
-from moorage.kinds.rabbitmq.users import VARIABLES, Users, vhost_transition
+from moorage.kinds.rabbitmq.users import TOPICS, VARIABLES, Users, vhost_transition
 from moorage.kinds.remote import external_secret, external_secret_claims
 
 __all__ = ["RABBITMQ", "RABBITMQ_TENANT", "AccessSpec", "Login", "RabbitArgs", "RabbitTenantArgs"]
@@ -43,6 +43,7 @@ class RabbitKind(Kind[RabbitArgs, RabbitSettings]):
     volume_backups = VolumeBackups(restored.stored_logins)
     # Its StatefulSet is `<name>-server`.
     name_limit = stateful.NAME_LIMIT - len("-server")
+    wording = Wording(TOPICS, hidden_facts=("vhost",))
 
     def default_image(self, args: RabbitArgs) -> str:
         return IMAGES[args.version]

@@ -1,6 +1,7 @@
 """Users on another system's RabbitMQ."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from moorage.core.binding import Binding
 from moorage.core.models import Json
@@ -9,7 +10,7 @@ from moorage.core.part import Transition
 from moorage.core.problems import remedy, shown
 from moorage.core.scalars import Name
 from moorage.kinds.rabbitmq.spec import TOPOLOGY_OPERATOR, Login, RabbitSettings, logins_of, pods_of
-from moorage.kinds.rabbitmq.users import Users, vhost_transition
+from moorage.kinds.rabbitmq.users import TOPICS, Users, vhost_transition
 from moorage.kinds.shared_service import Sharing, TenantArgs, TenantType
 
 
@@ -34,6 +35,7 @@ class RabbitTenantArgs(TenantArgs):
 
 class RabbitTenantType(TenantType[RabbitTenantArgs]):
     name = "attached-rabbitmq"
+    wording = replace(TenantType.wording, topics=TOPICS, hidden_facts=("server", "vhost"))
 
     def resolve(self, settings: RabbitSettings, common: Json, terms: Json, users: list[str]) -> RabbitTenantArgs:
         return RabbitTenantArgs(**common, vhost=settings.vhost or common["system"], logins=logins_of(settings, users))

@@ -11,6 +11,8 @@ from moorage.core.objects import Object, Password, SecretValue, elsewhere, manif
 from moorage.core.part import Transition
 from moorage.kinds.rabbitmq.spec import API, PORT, Login
 
+# What previews call its objects.
+TOPICS = {"Permission": "rights", "User": "users"}
 VARIABLES = {f"AMQP_{key.upper()}": key for key in ("url", "host", "port", "vhost", "user", "password")}
 
 

@@ -7,6 +7,7 @@ from moorage.core.network import Peer, network_policy
 from moorage.core.objects import Object, manifest
 from moorage.core.part import PartArgs, PartType
 from moorage.core.scalars import Hostname
+from moorage.core.wording import Wording
 from moorage.workload.expose.spec import Gateway
 
 CERT_MANAGER = "cert-manager"
@@ -33,6 +34,7 @@ def host_object_name(hostname: str) -> str:
 class HostType(PartType[HostArgs]):
     name = "host"
     label = None
+    wording = Wording(has_main_object=False)
 
     def build(self, args: HostArgs) -> list[Object]:
         """Nothing waits for the signature, which needs a DNS record that may be yet to come."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from moorage.core.objects import Object
 from moorage.core.part import PartArgs, PartType
+from moorage.core.wording import Wording
 from moorage.workload.expose.routes import http_route, ingress
 from moorage.workload.expose.spec import Gateway, Route
 
@@ -20,6 +21,7 @@ class PublicReadsArgs(PartArgs):
 class PublicReadsType(PartType[PublicReadsArgs]):
     name = "public-reads"
     label = None
+    wording = Wording(has_main_object=False)
 
     def build(self, args: PublicReadsArgs) -> list[Object]:
         if args.gateway:

@@ -10,6 +10,7 @@ from moorage.core.part import Footprint, PartArgs, PartType, Requests, Transitio
 from moorage.kinds.stateful import shrinking
 from moorage.workload.raw.rules import secret_texts
 from moorage.workload.raw.shapes import claims_in, footprints_of, size_of, template_path
+from moorage.workload.raw.wording import ObjectWording
 from moorage.workload.run.jobs import job_named_after_itself
 
 # What Kubernetes does not let an edit change. Pulumi would delete the object and create it again.
@@ -31,6 +32,7 @@ class ManifestsArgs(PartArgs):
 class ManifestsType(PartType[ManifestsArgs]):
     name = "manifests"
     label = names.COMPONENT
+    wording = ObjectWording()
 
     def build(self, args: ManifestsArgs) -> list[Object]:
         # Data first, so that the record is on an object that cannot go unnoticed.

@@ -1,0 +1,187 @@
+"""Puts one part's changes into the words that its team uses, such as "storage 1Gi → 2Gi; restarts"."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from moorage.core import names
+from moorage.core.changes import ARROW, Change, dig
+from moorage.core.models import Json
+from moorage.core.objects import WORKLOAD_KINDS
+from moorage.core.record import record_of
+
+# Facts that another phrase covers, or that mean nothing to a team.
+_HIDDEN_FACTS = ("format", "data", "rotation", "external", "fixed", "unprotected")
+_FACT_NAMES = {"storageClass": "storage class"}
+# For the kinds of object that any part may have.
+_TOPICS = {
+    "NetworkPolicy": "network access",
+    "HTTPRoute": "routes",
+    "Ingress": "routes",
+    "ServiceAccount": "identity",
+    "Service": "ports",
+    "ResourceQuota": "quota",
+    "RoleBinding": "owner's access",
+    "ExternalSecret": "store entry",
+    "ClusterSecretStore": "connection",
+    "Role": "readable entries",
+    "ConfigMap": "config",
+    "CronJob": "jobs",
+}
+_VERBS = {"create": "added", "delete": "removed"}
+
+
+class Phrase(NamedTuple):
+    """One thing that a change does."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Reads objects and not args, so that it works on state too. A type fills in its own words, or subclasses it."""
+
+    # What a team calls each kind of object: {"Stream": "streams"} gives "streams changed".
+    topics: Mapping[str, str] = field(default_factory=dict)
+    # True says "added" or "removed" of those topics. That misleads where removing an object can add access.
+    says_added: bool = False
+    fact_names: Mapping[str, str] = field(default_factory=dict)
+    hidden_facts: tuple[str, ...] = ()
+    # The kind of object that a restore makes a second copy of.
+    copied_kind: str = "PersistentVolumeClaim"
+    # False for a part that stores no facts, and so is new when all its changes are creations.
+    has_main_object: bool = True
+
+    def describe(self, changes: list[Change]) -> Iterator[Phrase]:
+        old, new = _main([change.old for change in changes]), _main([change.new for change in changes])
+        operations = {change.operation for change in changes}
+        if operations == {"create"} and (new or not self.has_main_object):
+            yield self._creation(new, changes)
+        elif operations == {"delete"} and (old or not self.has_main_object):
+            yield self.removal(record_of(old))
+        else:
+            yield from self._main_phrases(old, new) if old and new else ()
+            yield from self._topic_phrases(changes)
+            yield from self.jobs(changes)
+            yield from self._copy_phrases(changes)
+            yield from _restarts(changes)
+            if old and new and old["kind"] != new["kind"]:
+                yield Phrase("restarts")
+
+    def facts(self, main: Json) -> Json:
+        """What is compared between the old and the new main object, by the name that is shown."""
+        hidden, shown = (*_HIDDEN_FACTS, *self.hidden_facts), {**_FACT_NAMES, **self.fact_names}
+        facts = {shown.get(key, key): value for key, value in record_of(main).items() if key not in hidden}
+        if main.get("kind") == "Namespace":
+            facts["policy"] = dig(main, "metadata", "labels", names.POLICY)
+        return facts
+
+    def removal(self, record: Json) -> Phrase:
+        return Phrase("deleted, with its data" if record.get("data") else "removed")
+
+    def jobs(self, changes: list[Change]) -> Iterable[Phrase]:
+        return ()
+
+    def spec_changes(self, old: Json, new: Json) -> Iterator[Phrase]:
+        """What changes in the main object, besides its facts."""
+        was, now = (dig(body, "spec", "resources") or first_container(body).get("resources") for body in (old, new))
+        if was != now and "memory" not in self.facts(new):
+            yield Phrase("resources changed")
+
+    def _creation(self, new: Json, changes: list[Change]) -> Phrase:
+        facts = [f"{name} {value}" for name, value in self.facts(new).items() if value and _is_simple(value)]
+        details = (
+            ["external"] if record_of(new).get("external") else [*facts, *(job.text for job in self.jobs(changes))]
+        )
+        return Phrase("new" + (f" ({', '.join(details)})" if details else ""))
+
+    def _main_phrases(self, old: Json, new: Json) -> Iterator[Phrase]:
+        before, after = record_of(old), record_of(new)
+        if before.get("external") != after.get("external"):
+            yield Phrase("becomes external" if after.get("external") else "moves into the cluster")
+            return
+        old_facts, new_facts = self.facts(old), self.facts(new)
+        for name in {**old_facts, **new_facts}:
+            was, now = old_facts.get(name), new_facts.get(name)
+            if was != now:
+                is_simple = _is_simple(was) and _is_simple(now)
+                yield Phrase(f"{name} {_or_none(was)} {ARROW} {_or_none(now)}" if is_simple else f"{name} changed")
+        if new["kind"] == self.copied_kind and old["metadata"]["name"] != new["metadata"]["name"]:
+            yield Phrase(f"its users move from {old['metadata']['name']} to {new['metadata']['name']}")
+        if before.get("rotation") != after.get("rotation"):
+            yield Phrase("new passwords")
+        yield from label_phrases(old, new)
+        yield from self.spec_changes(old, new)
+
+    def _topic_phrases(self, changes: list[Change]) -> Iterator[Phrase]:
+        topics = {**_TOPICS, **self.topics}
+        spoken = [change for change in changes if change.kind in topics and _is_own_topic(change)]
+        for change in spoken:
+            topic = topics[change.kind]
+            operations = {one.operation for one in spoken if topics[one.kind] == topic}
+            is_whole = self.says_added and change.kind in self.topics and len(operations) == 1
+            yield Phrase(f"{topic} {_VERBS.get(change.operation, 'changed') if is_whole else 'changed'}")
+
+    def _copy_phrases(self, changes: list[Change]) -> Iterator[Phrase]:
+        """For the servers and claims that stand beside the one in use, after a restore."""
+        for change in changes:
+            if change.kind != self.copied_kind or _is_main(change.old) or _is_main(change.new):
+                continue
+            if change.operation == "create":
+                yield Phrase(f"adds {change.name}")
+            elif change.operation == "delete":
+                yield Phrase(f"deletes {change.name}, with its data")
+            elif is_protected(change.old) and not is_protected(change.new):
+                yield Phrase(f"{change.name} is NO LONGER protected from deletion")
+
+
+def first_container(body: Json) -> Json:
+    containers: list[Json] = dig(body, "spec", "template", "spec", "containers") or [{}]
+    return containers[0]
+
+
+def is_protected(body: Json) -> bool:
+    return names.PROTECTED in (dig(body, "metadata", "labels") or {})
+
+
+def label_phrases(old: Json, new: Json) -> Iterator[Phrase]:
+    if is_protected(old) != is_protected(new):
+        yield Phrase("now protected from deletion" if is_protected(new) else "NO LONGER protected from deletion")
+    was, now = (dig(body, "metadata", "labels", names.OWNER) for body in (old, new))
+    if was != now:
+        yield Phrase(f"owner {was} {ARROW} {now}")
+
+
+def _restarts(changes: list[Change]) -> Iterator[Phrase]:
+    for change in changes:
+        if change.kind in (*WORKLOAD_KINDS, "StatefulSet") and change.old and change.new:
+            if change.operation == "replace":
+                yield Phrase("is replaced")
+            elif dig(change.old, "spec", "template") != dig(change.new, "spec", "template"):
+                stops_first = dig(change.new, "spec", "strategy", "type") == "Recreate"
+                yield Phrase("restarts, with an outage" if stops_first else "restarts")
+
+
+def _main(bodies: list[Json]) -> Json:
+    """If a part has two Deployments, the main one has the record."""
+    return max(filter(_is_main, bodies), key=lambda body: bool(record_of(body)), default={})
+
+
+def _is_main(body: Json) -> bool:
+    return body.get("kind") in (*WORKLOAD_KINDS, "Namespace") or bool(record_of(body))
+
+
+def _is_own_topic(change: Change) -> bool:
+    """Labels and annotations change on all of a part's objects at once, and are spoken of once."""
+    if change.kind == "ServiceAccount":
+        return change.operation == "update" and any("annotations" in field.path for field in change.fields())
+    spoken = (field for field in change.fields() if not field.path.startswith(("metadata", "spec.selector")))
+    return change.operation != "update" or any(spoken)
+
+
+def _is_simple(fact: object) -> bool:
+    return not isinstance(fact, dict | list)
+
+
+def _or_none(value: object) -> object:
+    return "none" if value is None else value

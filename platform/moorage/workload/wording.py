@@ -1,0 +1,82 @@
+"""How the changes of a part that runs a Deployment or a Rollout read."""
+
+import re
+from collections.abc import Iterator
+
+from moorage.core import names
+from moorage.core.changes import ARROW, Change, dig
+from moorage.core.models import Json
+from moorage.core.record import record_of
+from moorage.core.wording import Phrase, Wording, first_container
+from moorage.workload.run.jobs import MIGRATE
+
+
+class WorkloadWording(Wording):
+    def facts(self, main: Json) -> Json:
+        if not main:
+            return {}
+        facts = super().facts(main)
+        replicas = "{min} to {max} on {trigger}".format(**facts) if "scaler" in facts else main["spec"].get("replicas")
+        others = {key: value for key, value in facts.items() if key not in ("min", "max", "trigger", "scaler")}
+        return {"version": version_of(first_container(main)["image"]), "replicas": replicas, **others}
+
+    def jobs(self, changes: list[Change]) -> Iterator[Phrase]:
+        for change in changes:
+            if change.kind == "Job" and change.operation in ("create", "replace"):
+                job = change.name.removeprefix(f"{change.part.name}-").rpartition("-")[0]
+                yield Phrase("runs its migration" if job == MIGRATE else f"runs its job {job}")
+
+    def spec_changes(self, old: Json, new: Json) -> Iterator[Phrase]:
+        helpers = [dig(body, "spec", "template", "spec", "initContainers") or [] for body in (old, new)]
+        own = [first_container(body)["image"] for body in (old, new)]
+        apart = [
+            [{**one, "image": one["image"] != image and one["image"]} for one in listed]
+            for listed, image in zip(helpers, own, strict=True)
+        ]
+        if apart[0] != apart[1]:
+            yield Phrase("sidecars or init containers changed")
+        if (
+            old["kind"] == new["kind"] == "Rollout"
+            and old["spec"]["strategy"] != new["spec"]["strategy"]
+            and record_of(old)["rollout"] == record_of(new)["rollout"]
+        ):
+            yield Phrase("rollout steps changed")
+        yield from _container_phrases(first_container(old), first_container(new))
+        was, now = (dig(body, "spec", "template", "spec", "securityContext", "runAsUser") for body in (old, new))
+        if was != now:
+            yield Phrase(f"user {was} {ARROW} {now}")
+
+
+def version_of(image: str) -> str:
+    tag = re.search(r":([^/:@]+)(@|$)", image)
+    return tag[1] if tag else image
+
+
+def _container_phrases(old: Json, new: Json) -> Iterator[Phrase]:
+    was, now = (names.image_repository(container["image"]) for container in (old, new))
+    if was != now:
+        yield Phrase(f"image {was} {ARROW} {now}")
+    elif old["image"] != new["image"] and version_of(old["image"]) == version_of(new["image"]):
+        yield Phrase("same version, another digest")
+    before, after = ({entry["name"]: entry for entry in container.get("env", [])} for container in (old, new))
+    differing = sorted(name for name in before | after if before.get(name) != after.get(name))
+    for verb, chosen in (
+        ("sets", [name for name in differing if name not in before]),
+        ("changes", [name for name in differing if name in before and name in after]),
+        ("drops", [name for name in differing if name not in after]),
+    ):
+        if chosen:
+            yield Phrase(
+                f"{verb} {', '.join(chosen[:5])}" + (f" and {len(chosen) - 5} more" if len(chosen) > 5 else "")
+            )
+    topics = {
+        "resources": "resources",
+        "command": "command",
+        "args": "command",
+        "volumeMounts": "volumes",
+        "envFrom": "secretRefs",
+        "ports": "ports",
+    }
+    for key, topic in (topics | {"livenessProbe": "probes", "readinessProbe": "probes"}).items():
+        if old.get(key) != new.get(key):
+            yield Phrase(f"{topic} changed")
