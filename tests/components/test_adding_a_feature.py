@@ -1,12 +1,6 @@
 """Follows docs/adding-a-feature.md in a copy of the model."""
 
-import json
-import os
-import re
-import shutil
-import subprocess
-import sys
-
+from support.guides import printed_after
 from support.tools import CHECKOUT
 
 # Run in a process of its own, which imports the copy.
@@ -39,20 +33,11 @@ print(json.dumps({
 
 
 def test_a_feature_needs_only_its_folder_and_one_line(tmp_path):
-    shutil.copytree(CHECKOUT / "platform/moorage", tmp_path / "platform/moorage")
     guide = (CHECKOUT / "docs/adding-a-feature.md").read_text()
-    path, code = re.search(r"`(\S+\.py)`:\n\n```python\n(.*?)```", guide, re.DOTALL).groups()
-    (tmp_path / path).parent.mkdir()
-    (tmp_path / path).with_name("__init__.py").touch()
-    (tmp_path / path).write_text(code)
-    with (tmp_path / "platform/moorage/features/table.py").open("a") as table:
-        table.write("from moorage.features.contact.link import ContactFeature\nFEATURES += (ContactFeature(),)\n")
+    lines = "from moorage.features.contact.link import ContactFeature\nFEATURES += (ContactFeature(),)\n"
 
-    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path / "platform"), *sys.path])}
-    run = subprocess.run([sys.executable, "-c", USE_IT], env=env, capture_output=True, text=True, check=False)
+    seen = printed_after(tmp_path, guide, "features/table.py", lines, USE_IT)
 
-    assert run.returncode == 0, run.stderr
-    seen = json.loads(run.stdout)
     assert seen["data"] == {"contact": "oncall@example.com", "components": "api"}
     assert seen["part"] == ["shop", "dev", "contact", "contact"]
     assert seen["unasked"] == ["environment", "component"]

@@ -1,14 +1,8 @@
-"""Follows docs/adding-a-type.md in a copy of the model."""
-
-import json
-import os
-import re
-import shutil
-import subprocess
-import sys
+"""Follows the last release's docs/adding-a-type.md, which adds a kind to Moorage itself, in a copy of the model."""
 
 from support.fleets import container
-from support.tools import CHECKOUT
+from support.guides import printed_after
+from support.released import released_code
 
 # Run in a process of its own, which imports the copy.
 USE_IT = """
@@ -36,20 +30,13 @@ print(json.dumps({
 """
 
 
-def test_a_type_needs_only_its_folder_and_one_table(tmp_path):
-    shutil.copytree(CHECKOUT / "platform/moorage", tmp_path / "platform/moorage")
-    guide = (CHECKOUT / "docs/adding-a-type.md").read_text()
-    path, code = re.search(r"`(\S+\.py)`:\n\n```python\n(.*?)```", guide, re.DOTALL).groups()
-    (tmp_path / path).parent.mkdir()
-    (tmp_path / path).write_text(code)
-    with (tmp_path / "platform/moorage/kinds/__init__.py").open("a") as table:
-        table.write("from moorage.kinds.memcached import MEMCACHED\nBUILT_IN_KINDS[MEMCACHED.name] = MEMCACHED\n")
+def test_the_released_guides_kind_works_unchanged(tmp_path):
+    released_code(tmp_path)
+    guide = (tmp_path / "docs/adding-a-type.md").read_text()
+    lines = "from moorage.kinds.memcached import MEMCACHED\nBUILT_IN_KINDS[MEMCACHED.name] = MEMCACHED\n"
 
-    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path / "platform"), *sys.path])}
-    run = subprocess.run([sys.executable, "-c", USE_IT], env=env, capture_output=True, text=True, check=False)
+    seen = printed_after(tmp_path / "fork", guide, "kinds/__init__.py", lines, USE_IT)
 
-    assert run.returncode == 0, run.stderr
-    seen = json.loads(run.stdout)
     assert container(seen["server"])["args"] == ["memcached", "-m", "160"]
     assert (seen["token"], seen["part"]) == ("moorage:index:Described.memcached", ["shop", "dev", "memcached", "store"])
     assert seen["inside"]["MEMCACHED_ADDR"] == "shop-store.shop-dev.svc:11211"

@@ -10,6 +10,8 @@ from typing import Literal
 Severity = Literal["error", "warning"]
 
 INTERNAL_FAULT = "a fault in Moorage keeps this entry from being resolved"
+# Starts the name of each module that holds one of a fleet's own kinds.
+OWN_KIND_MODULE = "moorage_own_kind_"
 
 _LISTED_CHOICES = 12
 _SHOWN_LENGTH = 80
@@ -64,6 +66,10 @@ def fault_message(error: Exception) -> str:
     """For an exception that is Moorage's own mistake. Its text may quote a secret, so it is shown only if asked for."""
     if os.environ.get("MOORAGE_DEBUG") == "1":
         traceback.print_exception(error)
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if frame.f_globals.get("__name__", "").startswith(OWN_KIND_MODULE):
+            place = f"{frame.f_code.co_filename}:{line}"
+            return f"the fleet's own kind fails at {place} ({type(error).__name__}); MOORAGE_DEBUG=1 prints why"
     return f"{INTERNAL_FAULT} ({type(error).__name__}); report it, with this entry and what MOORAGE_DEBUG=1 prints"
 
 

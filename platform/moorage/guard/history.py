@@ -60,8 +60,8 @@ def compare_with(root: Path, revision: str, sources: Sources) -> Comparison:
 
 
 def _judge_revision(root: Path, revision: str, sources: Sources) -> Verdict:
-    """With its own descriptors, so that an edit of one shows as a change."""
-    return judge(load_sources(files_at(root, revision), sources.coded_kinds, sources.today))
+    """With its own descriptors and kinds, so that an edit of one shows as a change."""
+    return judge(load_sources(files_at(root, revision), sources.today))
 
 
 def judge_against(base: Verdict, sources: Sources) -> Verdict:

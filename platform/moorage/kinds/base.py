@@ -1,5 +1,6 @@
 """What a resource type must say about itself."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -26,6 +27,10 @@ from moorage.kinds.capabilities import (
 from moorage.kinds.remote import Remote
 from moorage.kinds.shared_service import Sharing
 from moorage.kinds.spec import ResourceSettings
+
+# A type that a fleet adds is named after its file.
+TYPE_NAME = re.compile(r"[a-z]([-a-z0-9]{0,28}[a-z0-9])?")
+TYPE_NAME_ADVICE = "rename the file with up to 30 lower-case letters, digits and inner '-', starting with a letter"
 
 
 class Consumer(NamedTuple):

@@ -9,9 +9,9 @@ from moorage.config.pins import load_pins
 from moorage.config.stacks import load_clusters
 from moorage.core.problems import Problem
 from moorage.features.table import FEATURES
-from moorage.kinds import BUILT_IN_KINDS
+from moorage.kinds import BUILT_IN_KINDS, described_kinds, shipped_kinds
 from moorage.kinds.base import Kinds
-from moorage.kinds.described import fleet_kinds
+from moorage.link.own_kinds import own_kinds
 from moorage.link.part_types import part_types
 from moorage.link.pins import check_pins, check_stray_pins
 from moorage.link.sources import Sources
@@ -31,7 +31,6 @@ SYSTEM_MODEL = system_model(
 
 def load_sources(
     files: Files,
-    coded_kinds: Kinds = BUILT_IN_KINDS,
     today: datetime.date | None = None,
     drafts: Mapping[str, bytes] | None = None,
 ) -> Sources:
@@ -42,7 +41,7 @@ def load_sources(
     for feature in FEATURES:
         feature.check_config(clusters, policy, policy_where)
     github = load_github(files, found)
-    kinds = load_kinds(files, found, coded_kinds)
+    kinds = load_kinds(files, found)
     platform_is_valid = not any(problem.is_error for problem in found)
     registry = load_registry(files, kinds, found, drafts or {}, SYSTEM_MODEL)
     pins = {}
@@ -59,7 +58,6 @@ def load_sources(
     check_mentions(registry, policy, policy_where)
     return Sources(
         files,
-        coded_kinds,
         kinds,
         today,
         clusters,
@@ -73,7 +71,7 @@ def load_sources(
     )
 
 
-def load_kinds(files: Files, found: list[Problem], coded_kinds: Kinds = BUILT_IN_KINDS) -> Kinds:
-    # State tells parts apart by their type's name, so a descriptor may take none of these.
-    reserved = {PLATFORM, *part_types(coded_kinds)}
-    return {**coded_kinds, **fleet_kinds(files, reserved, found)}
+def load_kinds(files: Files, found: list[Problem]) -> Kinds:
+    # State tells parts apart by their type's name, so no two types may share one.
+    coded = BUILT_IN_KINDS | own_kinds(files, {PLATFORM, *part_types(BUILT_IN_KINDS), *shipped_kinds()}, found)
+    return {**coded, **described_kinds(files, {PLATFORM, *part_types(coded)}, found)}

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from moorage.core.problems import MoorageError, Problem
-from moorage.kinds.described import TYPES_FOLDER
+from moorage.kinds import TYPES_FOLDER
 from moorage.link.load import load_sources
 from moorage.link.sources import Sources
 from moorage.registry.load import REGISTRY_FILE
 from moorage.source.files import MAX_FILE_BYTES, DiskFiles
+from moorage.source.main_file import MAIN_FILE, listed_kind_files
 
 
 def sources_for(root: Path, wanted: Sequence[Path]) -> tuple[Sources, Callable[[Problem], bool]]:
@@ -23,6 +24,8 @@ def sources_for(root: Path, wanted: Sequence[Path]) -> tuple[Sources, Callable[[
         REGISTRY_FILE,
         sources.policy_where.document.file,
         *files.glob("Pulumi*.yaml"),
+        MAIN_FILE,
+        *(listed.path for listed in listed_kind_files(files, [])),
         *files.glob("pins/*/*"),
         *files.glob(f"{TYPES_FOLDER}/*.y*ml"),
         *(where.document.file for where in sources.registry.listed),

@@ -20,8 +20,6 @@ from moorage.source.files import Files
 @dataclass(frozen=True)
 class Sources:
     files: Files
-    # Those written in code, and with them those that descriptors define.
-    coded_kinds: Kinds
     kinds: Kinds
     today: datetime.date
     clusters: dict[str, Cluster]

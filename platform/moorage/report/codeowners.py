@@ -4,7 +4,7 @@ import re
 
 from moorage.config.github import GitHub
 from moorage.core.problems import Problem
-from moorage.kinds.described import TYPES_FOLDER
+from moorage.kinds import TYPES_FOLDER
 from moorage.link.sources import Sources
 from moorage.registry.load import REGISTRY_FILE
 from moorage.source.files import Files

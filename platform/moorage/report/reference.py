@@ -10,9 +10,7 @@ from moorage.config.github import GitHubSpec
 from moorage.config.pins import Pin
 from moorage.config.policy import Policy
 from moorage.core.models import Spec, bare_type, is_spec
-from moorage.kinds import BUILT_IN_KINDS
-from moorage.kinds.described import shipped_kinds
-from moorage.kinds.described.descriptor import DescriptorSpec
+from moorage.kinds import BUILT_IN_KINDS, DescriptorSpec, shipped_kinds
 from moorage.link.load import SYSTEM_MODEL
 from moorage.registry.spec import resource_model
 from moorage.workload.spec import ComponentSpec, InstanceSpec, LibrarySpec

@@ -10,9 +10,8 @@ from moorage.config.pins import Pin
 from moorage.config.policy import Policy
 from moorage.config.stacks import CONFIG_KEY
 from moorage.core.models import Json, Spec
+from moorage.kinds import BUILT_IN_KINDS, DescriptorSpec
 from moorage.kinds.base import AnyKind, Kinds, engines_of, written_types
-from moorage.kinds.described import DescribedKind
-from moorage.kinds.described.descriptor import DescriptorSpec
 from moorage.link.load import SYSTEM_MODEL
 from moorage.registry.spec import resource_model
 from moorage.workload.spec import ComponentSpec, LibrarySpec
@@ -104,7 +103,7 @@ def _registry(kinds: Kinds) -> tuple[Json, Json]:
 
 def _resource_model(kind: AnyKind) -> type[Spec]:
     model = resource_model(kind)
-    if not isinstance(kind, DescribedKind):
+    if kind.name in BUILT_IN_KINDS:
         return model
     # Definitions go by name, and a fleet's type `route` must not take RouteSpec's.
     return create_model(f"Described{model.__name__}", __base__=model, __doc__=model.__doc__)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from moorage.core.problems import MoorageError, shown
 from moorage.source.files import DiskFiles, EditedFiles, Files, MemoryFiles
+from moorage.source.main_file import MAIN_FILE, listed_kind_files
 
 _LOOK_BACK = 50
 _SYMLINK_MODE = b"120000"
@@ -112,11 +113,12 @@ def versions_of(root: Path, paths: list[str]) -> Iterator[MemoryFiles]:
 
 
 def data_at(root: Path, revision: str) -> tuple[Files, list[str]]:
-    """A revision's entries, pins and policy with the working tree's Pulumi files, and which of those it changes.
+    """A revision's entries, pins and policy with the working tree's Pulumi files and code, and which it changes.
 
-    They choose charts and contexts, which a pull request must not do where there are credentials.
+    They run code and choose charts and contexts, which a pull request must not do where there are credentials.
     """
     theirs, ours = files_at(root, revision), DiskFiles(root)
-    paths = sorted({*ours.glob("Pulumi*.yaml"), *theirs.glob("Pulumi*.yaml")})
+    code = (MAIN_FILE, *(listed.path for listed in listed_kind_files(ours, [])))
+    paths = sorted({*code, *ours.glob("Pulumi*.yaml"), *theirs.glob("Pulumi*.yaml")})
     trusted = {path: ours.read(path) for path in paths}
     return EditedFiles(theirs, trusted), [path for path in paths if trusted[path] != theirs.read(path)]

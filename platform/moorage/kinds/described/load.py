@@ -1,13 +1,14 @@
 """Reads descriptors: those that come with Moorage, and a fleet's own."""
 
-import re
 from collections.abc import Container
 from functools import cache
 from importlib import resources
 from pathlib import Path, PurePosixPath
-from typing import Any
+
+from pydantic import ConfigDict
 
 from moorage.core.problems import InvalidFiles, MoorageError, Problem, shown
+from moorage.kinds.base import TYPE_NAME, TYPE_NAME_ADVICE
 from moorage.kinds.described.checks import check_descriptor
 from moorage.kinds.described.descriptor import DescriptorSpec
 from moorage.kinds.described.kind import DescribedKind
@@ -19,17 +20,13 @@ from moorage.source.validate import validate, without_anchor_holders
 
 TYPES_FOLDER = "types"
 
-_TYPE_NAME = re.compile(r"[a-z]([-a-z0-9]{0,28}[a-z0-9])?")
-
 
 class _AnySettings(ResourceSettings):
-    version: Any = None
-    storage: Any = None
-    resources: Any = None
+    model_config = ConfigDict(extra="ignore")
 
 
-class _UnreadableKind(DescribedKind):
-    """Stands in for a broken descriptor, which stops the run, so that the entries that use it are not blamed too."""
+class UnreadableKind(DescribedKind):
+    """Stands in for a type whose file is broken, so that the entries that use it are not blamed too."""
 
     def __init__(self, name: str, file: str) -> None:
         super().__init__(name, DescriptorSpec.model_construct(description="", versions={"0": ""}), file)  # type: ignore[call-arg]
@@ -52,19 +49,19 @@ def kind_in_file(path: Path) -> DescribedKind:
     return _sound_kind(path.stem, parse_document(str(path), path.read_bytes()))
 
 
-def fleet_kinds(files: Files, reserved: Container[str], found: list[Problem]) -> dict[str, DescribedKind]:
+def described_kinds(files: Files, reserved: Container[str], found: list[Problem]) -> dict[str, DescribedKind]:
     """The shipped types, with the fleet's own over them."""
     kinds = dict(shipped_kinds())
     for path in files.glob(f"{TYPES_FOLDER}/*.y*ml"):
         name, where = PurePosixPath(path).stem, Where(read_document(files, path), found)
         if name in reserved:
-            where.error(f"Moorage has a type called {shown(name)}, which a descriptor cannot replace; rename this file")
+            where.error(f"there is a type called {shown(name)}, which a descriptor cannot replace; rename this file")
         elif path.endswith(".yaml"):
-            kinds[name] = _kind(name, where) or _UnreadableKind(name, path)
+            kinds[name] = _kind(name, where) or UnreadableKind(name, path)
         else:
             # As a mere warning, this slip would hand the type's servers to a shipped descriptor.
             where.error(f"only .yaml files are read; rename it to {TYPES_FOLDER}/{name}.yaml, or remove it")
-            kinds.setdefault(name, _UnreadableKind(name, path))
+            kinds.setdefault(name, UnreadableKind(name, path))
     return kinds
 
 
@@ -77,11 +74,8 @@ def _sound_kind(name: str, document: Document) -> DescribedKind:
 
 def _kind(name: str, where: Where) -> DescribedKind | None:
     before = len(where.found)
-    if not _TYPE_NAME.fullmatch(name):
-        where.error(
-            f"{shown(name)} cannot name a type; rename the file with up to 30 lower-case letters, digits and "
-            "inner '-', starting with a letter"
-        )
+    if not TYPE_NAME.fullmatch(name):
+        where.error(f"{shown(name)} cannot name a type; {TYPE_NAME_ADVICE}")
     if where.report_unparsed():
         return None
     descriptor = validate(DescriptorSpec, without_anchor_holders(where.document.data), where)
