@@ -5,7 +5,7 @@ from functools import cache
 from importlib import resources
 from pathlib import Path, PurePosixPath
 
-from pydantic import ConfigDict
+from pydantic import model_validator
 
 from moorage.core.problems import InvalidFiles, MoorageError, Problem, shown
 from moorage.kinds.base import TYPE_NAME, TYPE_NAME_ADVICE
@@ -22,7 +22,11 @@ TYPES_FOLDER = "types"
 
 
 class _AnySettings(ResourceSettings):
-    model_config = ConfigDict(extra="ignore")
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_common_keys(cls, data: object) -> object:
+        known = {field.alias for field in cls.model_fields.values()}
+        return {key: value for key, value in data.items() if key in known} if isinstance(data, dict) else data
 
 
 class UnreadableKind(DescribedKind):
