@@ -142,7 +142,7 @@ def test_a_kind_can_go_together_with_its_last_user(fleet):
 
 def test_a_live_preview_runs_none_of_the_pull_requests_code(fleet):
     fleet.write({PATH: "raise SystemExit", "kinds/more.py": "raise SystemExit", **listing(PATH, "kinds/more.py")})
-    fleet.edit("systems/shop.yaml", "200Mi", "400Mi")
+    fleet.edit("systems/0.yaml", "200Mi", "400Mi")
     fleet.commit()
     fleet.write(FILES)
 
@@ -155,6 +155,5 @@ def test_a_live_preview_runs_none_of_the_pull_requests_code(fleet):
 
 
 def test_check_takes_the_kinds_file_and_imports_no_pulumi(fleet):
-    done = fleet.run(sys.executable, "-X", "importtime", "-m", "moorage_cli", "check", PATH, "__main__.py")
-    assert "moorage.link.own_kinds" in done.text
-    assert not re.search(r"\| +pulumi", done.text)
+    script = "import runpy, sys; sys.modules['pulumi'] = None; runpy.run_module('moorage_cli', run_name='__main__')"
+    assert "no problems" in fleet.run(sys.executable, "-c", script, "check", PATH, "__main__.py").text

@@ -38,7 +38,7 @@ class Footprint:
     # None for a part that runs no pod.
     image: str | None
     storage: str | None = None
-    # Those of its other containers.
+    # The images of its other containers.
     more_images: tuple[str, ...] = ()
     # How many more pods a change of version starts before it stops one.
     surge: int = 0
@@ -61,7 +61,7 @@ class Evidence(NamedTuple):
     # As kubectl names it.
     resource: str
     namespace: str
-    # Given all such objects there and the time, it says what is missing.
+    # Takes the live objects of that sort and the time. Returns what is missing, or None.
     fault: Callable[[list[Json], datetime.datetime], str | None]
 
 
@@ -69,7 +69,7 @@ class Transition(NamedTuple):
     """A change that is not simply applied. `key` is the registry key that it is about."""
 
     key: str
-    # A notice that is only there for its evidence has none.
+    # Empty for a notice whose only purpose is to carry `evidence`.
     message: str
     # What `policy.yaml` can authorise; `refused` cannot be, and `notice` needs nothing.
     verdict: Literal["refused", "deletion", "rollback", "notice"] = "refused"
@@ -110,7 +110,7 @@ class PartType(ABC, Generic[A]):
         return {}
 
     def implied_facts(self, kinds: Set[str]) -> Json:
-        """For a deployed part that stored none: what the kinds of its objects say."""
+        """Facts for a deployed part that stored none, worked out from the kinds of its objects."""
         return {}
 
     def transition(self, old: Json, args: A) -> Iterable[Transition]:
@@ -122,14 +122,14 @@ class PartType(ABC, Generic[A]):
         return self.wording.describe(changes)
 
     def refusal_if_new(self, args: A) -> str | None:
-        """Why it must not be created, though one that is already deployed like this may stay."""
+        """A reason to refuse creating the part. One that is already deployed like this may stay."""
         return None
 
     def footprint(self, args: A) -> Footprint | None:
         return None
 
     def footprints(self, args: A) -> list[Footprint]:
-        """For a part with several sorts of pod."""
+        """Override this in place of `footprint` if the part has several sorts of pod."""
         return list(filter(None, [self.footprint(args)]))
 
     def requests_of(self, body: Json) -> Requests | None:
@@ -150,7 +150,7 @@ class PartType(ABC, Generic[A]):
         return []
 
     def platform_paths(self, args: A) -> list[str]:
-        """Further entries, which the platform team chose, and which several systems may read."""
+        """Entries of the secret store that the platform team chose. Several systems may read the same one."""
         return []
 
     def served(self, args: A) -> list[tuple[str, str]]:

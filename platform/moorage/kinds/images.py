@@ -20,7 +20,7 @@ def retagged(image: str, tag: str) -> str:
 
 
 def tag_fault(image: str, tag: str, version: object) -> str | None:
-    """Another variant may have another C library, and with it another sort order under every index."""
+    """Refuses a tag of another variant, such as alpine. Its C library may sort differently, which breaks indexes."""
     usual = _TAGGED.fullmatch(image)
     start = "" if version is None else re.escape(f"{version}.")
     # A descriptor's version may have no likeness to its image's tag.

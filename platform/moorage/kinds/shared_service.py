@@ -76,6 +76,8 @@ class Sharing(NamedTuple, Generic[S]):
     """The capability of a Kind that other systems can attach to. Its settings have the key `attach`."""
 
     tenant: TenantType[Any]
+    # Completes "ask its owner to add your system to ...".
+    tenant_list: str
     offered_to: Callable[[S], list[str]]
     # True even when it has no tenants, so that removing the last tenant does not delete it.
     is_shared: Callable[[S], bool]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from moorage.core import names, quantity
 from moorage.core.models import Json
-from moorage.core.objects import present
+from moorage.core.objects import manifest, present
 from moorage.core.part import Transition
 from moorage.kinds.spec import ResourceArgs
 
@@ -14,7 +14,7 @@ NAME_LIMIT = 52
 
 
 def lasting_labels(labels: Mapping[str, str]) -> dict[str, str]:
-    """A claim template cannot be edited, and a system may change hands, so it does not name the owner."""
+    """The labels without the owner, because the owner may change and a claim template cannot be edited."""
     return {key: value for key, value in labels.items() if key != names.OWNER}
 
 
@@ -27,6 +27,22 @@ def claim_template(labels: Mapping[str, str], storage: str, storage_class: str |
             **present(storageClassName=storage_class),
         },
     }
+
+
+def stateful_set(
+    name: str, selector: Mapping[str, str], labels: Mapping[str, str], pod: Json, restart_on: object, **spec: object
+) -> Json:
+    """Its pods restart when `restart_on` changes. `spec` adds to its spec, or replaces a default."""
+    metadata = {"labels": dict(labels), "annotations": {names.CHECKSUM: names.checksum(restart_on)}}
+    usual = {
+        "replicas": 1,
+        "serviceName": name,
+        # With OrderedReady, a pod that is not ready is never replaced, not even by the edit that would repair it.
+        "podManagementPolicy": "Parallel",
+        "selector": {"matchLabels": dict(selector)},
+        "template": {"metadata": metadata, "spec": pod},
+    }
+    return manifest("apps/v1", "StatefulSet", name, spec=usual | spec)
 
 
 def shrinking(old: str, new: str) -> Iterable[Transition]:

@@ -13,8 +13,7 @@ from moorage.tenancy.environment import Offer
 
 def attachment(scope: Scope, name: str, reference: str, users: Sequence[str], offers: Offers) -> Part | None:
     kind, settings, origin = scope.entry.kind_of[name], scope.resources[name], scope.resource_origin(name)
-    offer = _offer(scope, name, reference, offers)
-    if offer is None or kind.sharing is None:
+    if not (kind.sharing and (offer := _offer(scope, name, reference, offers, kind.sharing.tenant_list))):
         return None
     tenant = kind.sharing.tenant
     system, _, resource = reference.partition("/")
@@ -33,7 +32,7 @@ def attachment(scope: Scope, name: str, reference: str, users: Sequence[str], of
     return Part(scope.part_id(tenant.name, name), tenant, args, (service,))
 
 
-def _offer(scope: Scope, name: str, reference: str, offers: Offers) -> Offer | None:
+def _offer(scope: Scope, name: str, reference: str, offers: Offers, tenant_list: str) -> Offer | None:
     own, wanted, where = scope.entry.name, scope.entry.kind_of[name].name, scope.resource_origin(name).at("attach")
     system, _, resource = reference.partition("/")
     if system == own:
@@ -47,6 +46,6 @@ def _offer(scope: Scope, name: str, reference: str, offers: Offers) -> Offer | N
     elif not offers.reports_absence(system, scope.environment, scope.cluster.name, where):
         where.error(
             f"{shown(system)} does not offer {shown(resource)} to this system in {scope.environment}; "
-            f"check the name, or ask its owner to add {shown(own)} to its offeredTo, or to one of its vhosts"
+            f"check the name, or ask its owner to add {shown(own)} to {tenant_list}"
         )
     return None

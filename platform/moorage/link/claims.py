@@ -134,7 +134,7 @@ def _check_namespace(environment: EnvironmentPlan, reserved: dict[str, str]) -> 
 
 
 def _check_objects(environment: EnvironmentPlan) -> None:
-    """Data comes first in `declared`, so it is the component that is asked to change its name."""
+    """Parts with data come first in `declared`, so a clash is reported on the component, which is safe to rename."""
     holders: dict[tuple[str, str], PartId] = {}
     for part in environment.declared:
         for claim in part.type.claims(part.args):

@@ -51,7 +51,7 @@ def main_port_is_grpc(scope: Scope, component: ComponentSpec) -> bool:
 def addresses_of(
     scope: Scope, name: str, component: ComponentSpec, offers: Offers, origin: Origin
 ) -> Iterator[Binding | None]:
-    """None for each that could not be linked."""
+    """One binding for each component or API that it calls, or None where that could not be linked."""
     for label, callee, endpoint, port in _calls(scope, component):
         yield address_binding(label, callee, scope.namespace, endpoint, port) if endpoint else None
     for index, reference in sorted(enumerate(component.consumes), key=lambda item: item[1]):

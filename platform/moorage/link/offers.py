@@ -21,7 +21,7 @@ class Offers:
     unsure: Set[tuple[str, str]] = frozenset()
 
     def reports_absence(self, system: str, environment: str, cluster: str, where: Where) -> bool:
-        """True where the provider is not known to be there, so that what it offers is beside the point."""
+        """True if the provider is not known to run there. Reports that, unless the provider is only held."""
         if (system, cluster) in self.unsure:
             return True
         if system not in self.known:
@@ -51,7 +51,7 @@ def offers_of(entry: Entry, environment: str) -> dict[str, Offer]:
 
 
 def resource_key(resource: str) -> str:
-    """No API's name has a dot."""
+    """The key of a shared resource's offer. It has a dot, so it cannot clash with an API's name."""
     return f"resources.{resource}"
 
 

@@ -18,14 +18,14 @@ def promotion_rule(entry: Entry, environment: str, component: str | None = None)
 
 
 def promotion_rules(entry: Entry, environment: str) -> dict[str, str]:
-    """The environment's under "", and those of the components that differ."""
+    """The environment's rule under the key "", and the rule of each component that differs from it."""
     own = promotion_rule(entry, environment)
     rules = {name: promotion_rule(entry, environment, name) for name in entry.running_in(environment)}
     return {"": own, **{name: rule for name, rule in rules.items() if rule and rule != own}} if own else {}
 
 
 def needs_approval(sources: Sources, cluster: str, part: PartId) -> bool:
-    """Where no rule says, as for a removed environment or the cluster's own objects, its tier does."""
+    """The cluster's tier decides where no promotion rule applies, such as for a removed environment."""
     entry = sources.entries.get(part.system)
     is_known = entry is not None and part.environment in entry.spec.environments
     rule = (

@@ -172,7 +172,7 @@ def _admitted_registries(scope: Scope, parts: tuple[Part, ...], admitted: set[st
 
 
 def _pull_secrets(scope: Scope) -> dict[str, Remote]:
-    """They are the platform's, so a store that the system names is not asked."""
+    """Pull secrets belong to the platform, so they never come from a store that the system names."""
     cluster = scope.cluster.spec
     paths = {secret.name: secret.path for secret in cluster.image_pull_secrets if secret.path}
     return {name: entry for name, path in paths.items() if (entry := scope.entry_in(cluster.secret_store, path))}

@@ -102,7 +102,7 @@ def _resource(scope: Scope, name: str, consumers: tuple[Consumer, ...], linked: 
 
 
 def _further_clients(scope: Scope, name: str) -> Iterator[Peer]:
-    """Besides the system's own components. Other systems come from the provider's list alone."""
+    """Who may connect besides the system's own components: tenants, backup writers and the gateway."""
     entry, kind = scope.entry, scope.entry.kind_of[name]
     yield from (system_peer(system, scope.environment, None) for system in entry.offered_to(name, scope.environment))
     if kind.backup_storage:

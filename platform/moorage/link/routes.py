@@ -49,7 +49,7 @@ def proxies_of(scope: Scope) -> list[Peer]:
 
 
 def resolve_routes(scope: Scope) -> list[Written]:
-    """Those of every component and resource that runs here."""
+    """The routes of every component and resource that runs in this environment."""
     routes: list[Written] = []
     for name, spec in scope.instances.items():
         if spec.expose and spec.listens_on:

@@ -19,7 +19,7 @@ def as_repository(
     pins: Mapping[str, Any],
     policy: Mapping[str, Any] | None,
 ) -> MemoryFiles:
-    """So that it passes through exactly the checks that a repository does."""
+    """Writes the entry as a repository's files, so that it passes through the same checks."""
     documents = {
         REGISTRY_FILE: {"systems": [dict(entry)]},
         stack_file(cluster_name): {"config": {CONFIG_KEY: dict(cluster)}},

@@ -16,7 +16,7 @@ from moorage.workload.volumes import VOLUME, VolumeArgs
 
 
 def volume_parts(scope: Scope) -> Iterator[tuple[Part, Origin]]:
-    """They exist with or without a pin, so that losing one loses no data."""
+    """Volumes exist even for a component with no pin, so that removing a pin loses no data."""
     _check_restores(scope)
     for component, spec in scope.running.items():
         instance, where = scope.overrides(component), scope.entry.where.at("components", component)

@@ -115,7 +115,7 @@ class Entry:
         return settings
 
     def served_in(self, resource: str, environment: str) -> ResourceSpec | None:
-        """Its settings, where this system runs its server."""
+        """The resource's settings, or None if it is external or attached there."""
         settings = self.settings_of(resource, environment)
         return None if settings.external or self.kind_of[resource].attached_to(settings) else settings
 
@@ -132,7 +132,7 @@ class Entry:
         return backups.wanted(settings) if settings and backups else None
 
     def resources_in(self, environment: str) -> list[str]:
-        """Those that run there: they are used, offered, or hold another's backups, and then they come first."""
+        """The resources that are used, shared or hold backups there. Those that hold backups come first."""
         wanted = {name for component in self.running_in(environment).values() for name in self.resources_of(component)}
         wanted |= {name for name in self.resources.keys() - wanted if self._is_shared(name, environment)}
         backups = [self.spec.environments[environment].backup, *(self.backup_of(name, environment) for name in wanted)]
@@ -192,7 +192,7 @@ def _section(data: dict[str, Any], key: str) -> dict[str, Any]:
 
 
 def _stand_in(data: Any, where: Where, model: type[SystemSpec]) -> SystemSpec | None:
-    """Fills the required keys that were just reported, so that the rest of the entry is checked too."""
+    """Fills in missing required keys, which are already reported, so that the rest of the entry is checked too."""
     if not isinstance(data, dict):
         return None
     unheard = Where(where.document, [])

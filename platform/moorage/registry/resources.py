@@ -48,7 +48,7 @@ def _check_user(entry: Entry, resource: str, component: str, where: Where) -> No
 
 
 def _check_keys_have_effect(kind: AnyKind, resource: ResourceSpec, where: Where) -> None:
-    """A key of the resource is in order when the resource, or any instance that inherits it, uses it."""
+    """Refuses a key that has no effect on the resource, nor on any instance that inherits it."""
     unused = kind.unused_keys(resource)
     idle = unused.keys() & resource.model_fields_set
     for environment, instance in resource.instances.items():

@@ -112,7 +112,7 @@ def _warn(scope: Scope, backup: BackupSpec | None, data: str, where: Where, hold
 
 
 def _left_out(scope: Scope) -> Iterator[str]:
-    """A copy of a running database's files is no backup, and a bucket cannot hold itself."""
+    """The resources that Velero skips: those without `volume_backups`, and the bucket that it writes to."""
     for name in scope.resources:
         is_apart = scope.entry.kind_of[name].volume_backups is None
         if serves_velero(scope, name) or (is_apart and scope.entry.served_in(name, scope.environment)):

@@ -14,7 +14,7 @@ _STORE_SUFFIX = ".grafana.tokens"
 
 
 def is_token_store(name: str) -> bool:
-    """Nobody fills its entries. Its name has one piece more than that of any environment's own store."""
+    """True for the store of Grafana's tokens. Its name has a suffix that no environment's own store has."""
     return name.startswith(IDENTITY_PREFIX) and name.removeprefix(IDENTITY_PREFIX).endswith(_STORE_SUFFIX)
 
 

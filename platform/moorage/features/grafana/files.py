@@ -36,7 +36,7 @@ def read_dashboard(raw: bytes, args: GrafanaArgs) -> Json:
 
 
 def _at(text: str, word: str, message: str) -> BadDashboard:
-    """At the first place where `word` is a whole string."""
+    """Points at the first string in the file that equals `word`."""
     start = max(text.find(json.dumps(word, ensure_ascii=False)), 0)
     return BadDashboard(message, text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start))
 

@@ -49,7 +49,7 @@ class MonitoringFeature(Feature):
     part_types = (MONITORING,)
 
     def check_system(self, scopes: Sequence[Scope]) -> None:
-        """A component's key may pass over a dev cluster that cannot read it, as long as another environment does."""
+        """A dev cluster may ignore a monitoring key that it cannot serve, if another environment serves it."""
         for key, (reads, advice) in _READERS.items():
             wanted = [
                 (name, scope)
@@ -178,7 +178,7 @@ def _slo_fault(name: str, slo: SloSpec, *, serves: bool) -> str | None:
 
 
 def _probes(scope: Scope, parts: Sequence[Part]) -> Iterator[UptimeProbe]:
-    """Those that a team asked for come first. One that is only there by default gives way, with a warning."""
+    """Probes that a team asked for come first. A default probe that does not fit is dropped, with a warning."""
     budget = left = float(scope.sources.policy.uptime_probes_per_minute)
     workloads = [part.args for part in parts if isinstance(part.args, WorkloadArgs)]
     for args in sorted(workloads, key=lambda args: "uptime" not in scope.instances[args.name].model_fields_set):

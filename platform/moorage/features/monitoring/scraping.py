@@ -22,7 +22,7 @@ class UptimeProbe(NamedTuple):
 
 
 def monitor_name(target: Scrape) -> str:
-    """No other part's objects have a dot, so none of theirs can be called this."""
+    """The name has a dot, which no other part's object has, so it cannot clash."""
     return f"{target.label}.{target.name}"
 
 

@@ -18,7 +18,7 @@ class RepositoriesFeature(Feature):
     outside_removal = "archived"
 
     def plan_outside(self, sources: Sources, holders: Mapping[str, str] | None) -> dict[str, list[RepositoryArgs]]:
-        """While it is not known who has a name, nobody is refused over another system's."""
+        """If two systems ask for one repository and `holders` is not known, neither is refused."""
         taken = dict(holders or {})
         planned: dict[str, list[RepositoryArgs]] = {}
         for entry in sources.entries.values():

@@ -25,28 +25,20 @@ def server_objects(args: BrokerArgs, image: str, labels: Mapping[str, str], secr
         # Servers must find each other before any of them can be ready.
         service(args.headless_service, selector, ports, clusterIP="None", publishNotReadyAddresses=True),
     ]
-    spec = {
-        "replicas": args.replicas,
-        "serviceName": args.headless_service,
-        "podManagementPolicy": "Parallel",
-        "selector": {"matchLabels": selector},
-        "template": {
-            # A server reads its users at start, so a new user or password must restart it.
-            "metadata": {
-                "labels": dict(labels),
-                "annotations": {names.CHECKSUM: names.checksum([config, args.revision])},
-            },
-            "spec": _pod(args, image, selector),
-        },
-        "volumeClaimTemplates": [stateful.claim_template(labels, args.storage, args.storage_class)],
-    }
+    body = stateful.stateful_set(
+        args.name,
+        selector,
+        labels,
+        _pod(args, image, selector),
+        # A server reads its users at start, so a new user or password must restart it.
+        restart_on=[config, args.revision],
+        replicas=args.replicas,
+        serviceName=args.headless_service,
+        volumeClaimTemplates=[stateful.claim_template(labels, args.storage, args.storage_class)],
+    )
     budget = [disruption_budget(args.name, selector)] if args.replicas > 1 else []
     after = tuple(built.key for built in (*needed, *secrets))
-    return [
-        Object(manifest("apps/v1", "StatefulSet", args.name, spec=spec), protected=True, after=after),
-        *needed,
-        *budget,
-    ]
+    return [Object(body, protected=True, after=after), *needed, *budget]
 
 
 def _pod(args: BrokerArgs, image: str, selector: Mapping[str, str]) -> Json:

@@ -7,7 +7,7 @@ from moorage.core import names, quantity
 from moorage.core.binding import Binding, Variable, from_secret
 from moorage.core.models import Json, Resources, sized
 from moorage.core.network import Peer, network_policy
-from moorage.core.objects import Object, Password, manifest, secret, service
+from moorage.core.objects import Object, Password, secret, service
 from moorage.core.part import Footprint, Transition
 from moorage.core.pods import env_entry, hardened_container, hardened_pod
 from moorage.kinds import stateful
@@ -109,28 +109,13 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
             **hardened_pod(_USER, args.image_pull_secrets),
             "containers": [self._container(args, credentials)],
         }
-        spec: Json = {
-            "replicas": 1,
-            "serviceName": args.name,
-            # In order, a pod that is not ready is never replaced, not even by the edit that would mend it.
-            "podManagementPolicy": "Parallel",
-            "selector": {"matchLabels": self.selector(args)},
-            "template": {
-                "metadata": {
-                    "labels": self.labels(args),
-                    "annotations": {names.CHECKSUM: names.checksum(args.revision)},
-                },
-                "spec": pod,
-            },
-        }
+        labels = self.labels(args)
+        body = stateful.stateful_set(args.name, self.selector(args), labels, pod, args.revision)
         if args.persistence:
-            spec["volumeClaimTemplates"] = [
-                stateful.claim_template(self.labels(args), args.storage, args.storage_class)
-            ]
+            body["spec"]["volumeClaimTemplates"] = [stateful.claim_template(labels, args.storage, args.storage_class)]
         else:
             # The image's entrypoint exits unless /data is writable.
             pod["volumes"] = [{"name": stateful.VOLUME, "emptyDir": {}}]
-        body = manifest("apps/v1", "StatefulSet", args.name, spec=spec)
         return Object(body, protected=args.persistence, after=(credentials.key,))
 
     def _container(self, args: CacheArgs, credentials: Object) -> Json:

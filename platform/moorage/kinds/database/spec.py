@@ -11,7 +11,7 @@ from moorage.kinds.remote import Remote, path_template
 from moorage.kinds.shared_service import ServiceName
 from moorage.kinds.spec import ResourceArgs, ResourceSettings
 
-# Upper clusters run these until an entry says otherwise, so a later build goes in `later_images`.
+# Upper clusters run these until an entry says otherwise, so a later build goes in `Upgrades.later_images`.
 IMAGES = {
     major: f"ghcr.io/cloudnative-pg/postgresql:{major}.{minor}-standard-trixie"
     for major, minor in ((15, 19), (16, 15), (17, 11), (18, 6))

@@ -28,7 +28,7 @@ class DatabaseTenantArgs(TenantArgs):
 
     @property
     def object_name(self) -> str:
-        """With the server's, since these objects cannot follow it to a restored one."""
+        """It includes the server's name, because these objects cannot be moved to a restored server."""
         return f"{self.service.server}.{self.login_secret}"
 
 
@@ -90,6 +90,7 @@ def _terms(settings: DatabaseSettings, name: str) -> Json:
 DATABASE_TENANT = DatabaseTenantType()
 SHARING = Sharing[DatabaseSettings](
     DATABASE_TENANT,
+    tenant_list="its offeredTo",
     offered_to=lambda settings: settings.offered_to,
     is_shared=lambda settings: "offered_to" in settings.model_fields_set,
     terms=_terms,

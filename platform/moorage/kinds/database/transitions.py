@@ -50,7 +50,7 @@ def database_transition(old: Json, args: DatabaseArgs) -> Iterable[Transition]:
 
 
 def _can_grow(args: DatabaseArgs) -> Evidence:
-    """Otherwise the operator stops at the first volume, and does not let the size be put back."""
+    """Checks that the volumes can grow. If they cannot, the operator gets stuck and refuses the old size too."""
 
     def fault(listed: list[Json], now: datetime.datetime) -> str | None:
         own = (one for one in listed if one["metadata"].get("labels", {}).get("cnpg.io/cluster") in args.servers)

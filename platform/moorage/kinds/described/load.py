@@ -54,7 +54,7 @@ def kind_in_file(path: Path) -> DescribedKind:
 
 
 def described_kinds(files: Files, reserved: Container[str], found: list[Problem]) -> dict[str, DescribedKind]:
-    """The shipped types, with the fleet's own over them."""
+    """The shipped types and the fleet's own. A fleet's descriptor replaces a shipped one of the same name."""
     kinds = dict(shipped_kinds())
     for path in files.glob(f"{TYPES_FOLDER}/*.y*ml"):
         name, where = PurePosixPath(path).stem, Where(read_document(files, path), found)

@@ -95,21 +95,10 @@ class Server:
             "containers": [self._container()],
             "volumes": volumes,
         }
-        checksum = names.checksum([args.revision, self.descriptor.files])
-        spec: Json = {
-            "replicas": 1,
-            "serviceName": args.name,
-            # In order, a pod that is not ready is never replaced, not even by the edit that would mend it.
-            "podManagementPolicy": "Parallel",
-            "selector": {"matchLabels": dict(self.selector)},
-            "template": {
-                "metadata": {"labels": dict(self.labels), "annotations": {names.CHECKSUM: checksum}},
-                "spec": pod,
-            },
-        }
+        body = stateful.stateful_set(args.name, self.selector, self.labels, pod, [args.revision, self.descriptor.files])
         if args.storage:
-            spec["volumeClaimTemplates"] = [stateful.claim_template(self.labels, args.storage, args.storage_class)]
-        body = manifest("apps/v1", "StatefulSet", args.name, spec=spec)
+            claim = stateful.claim_template(self.labels, args.storage, args.storage_class)
+            body["spec"]["volumeClaimTemplates"] = [claim]
         return Object(body, protected=args.storage is not None, after=after)
 
     def _container(self) -> Json:

@@ -74,6 +74,7 @@ def _terms(settings: RabbitSettings, name: str) -> Json:
 RABBITMQ_TENANT = RabbitTenantType()
 SHARING = Sharing[RabbitSettings](
     RABBITMQ_TENANT,
+    tenant_list="one of its vhosts",
     offered_to=lambda settings: [system for systems in settings.vhosts.values() for system in systems],
     is_shared=lambda settings: bool(settings.vhosts),
     terms=_terms,
