@@ -4,13 +4,13 @@ import datetime
 from dataclasses import dataclass
 from time import monotonic, sleep
 
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.problems import MoorageError
 from moorage.edit.resources import find_plan, find_server
 from moorage.edit.restore import Restore, database_restore
 from moorage.guard.verdict import Verdict
 from moorage.kinds.database.spec import DatabaseArgs, RestoreSpec, folder_of
+from moorage.report.changes import dig
 from moorage_ops.postgresql import live_server, query
 from moorage_stacks.kube import Kube
 from moorage_stacks.programs import ProgramFailed

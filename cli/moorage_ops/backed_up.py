@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import manifest
 from moorage.core.part import Part
 from moorage.kinds.base import Kind
+from moorage.report.changes import dig
 from moorage.workload.volumes import VolumeArgs
 from moorage_stacks.kube import Kube
 

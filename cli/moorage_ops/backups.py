@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import Object
 from moorage.core.part import Part
@@ -18,6 +17,7 @@ from moorage.features.backup.part import BACKUP
 from moorage.guard.verdict import Verdict
 from moorage.kinds.base import kind_of
 from moorage.kinds.database.spec import folder_of
+from moorage.report.changes import dig
 from moorage.report.health import Health, operated_health
 from moorage_ops.backed_up import missing_volumes
 from moorage_stacks.kube import Kube, key_of

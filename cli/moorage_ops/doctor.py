@@ -10,10 +10,10 @@ from moorage.config.operators import OPERATORS
 from moorage.config.secret_backend import backend_namespace
 from moorage.config.stacks import Cluster
 from moorage.core import names
-from moorage.core.changes import dig
 from moorage.core.problems import MoorageError, counted, errors
 from moorage.kinds.backup import VELERO
 from moorage.link.sources import Sources
+from moorage.report.changes import dig
 from moorage_ops.host_paths import host_path_warnings
 from moorage_ops.toolchain.tools import ENGINE_TOOLS, HELM, SANDBOX_TOOLS, Tool
 from moorage_stacks.decision import confirm_cluster

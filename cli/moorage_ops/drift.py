@@ -5,10 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from moorage.config.stacks import Cluster
-from moorage.core.changes import FieldChange
 from moorage.core.models import Json
 from moorage.core.objects import ceded_fields
 from moorage.core.part import PartId
+from moorage.report.changes import FieldChange
 from moorage.report.drift import drifted_fields, hand_managers
 from moorage.report.render import HIDDEN
 from moorage_stacks.decision import confirm_cluster

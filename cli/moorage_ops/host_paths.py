@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from moorage.config.stacks import Cluster
 from moorage.core import names
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.kinds.backup import VELERO
+from moorage.report.changes import dig
 from moorage_stacks.kube import Kube
 
 _LOCAL_PATH = "rancher.io/local-path"

@@ -4,9 +4,9 @@ import base64
 from collections.abc import Iterator
 from typing import Any
 
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import manifest
+from moorage.report.changes import dig
 from moorage.report.pod_faults import PodFault, last_lines
 from moorage_stacks.kube import Kube
 from moorage_stacks.programs import ProgramFailed

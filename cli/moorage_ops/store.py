@@ -6,11 +6,11 @@ import re
 from dataclasses import dataclass
 
 from moorage.config.secret_backend import backend_namespace
-from moorage.core.changes import dig
 from moorage.core.problems import InvalidFiles, MoorageError, errors, remedy, shown
 from moorage.features.grafana.accounts import is_token_store
 from moorage.guard.verdict import Verdict
 from moorage.kinds.remote import referenced_key
+from moorage.report.changes import dig
 from moorage_stacks.kube import Kube
 from moorage_stacks.programs import ProgramFailed
 

@@ -13,10 +13,10 @@ from collections.abc import Container
 import pulumi
 
 from moorage.core import names
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import WAIT_FOR, without_ceded_fields
 from moorage.core.problems import MoorageError
+from moorage.report.changes import dig
 from moorage.report.effect import EFFECTS, Effect, outstanding
 from moorage_stacks.freeze import Frozen
 from moorage_stacks.kube import Kube, ObjectKey, key_of, stub_of

@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from moorage.core.changes import Change
 from moorage.core.part import PartId
 from moorage.core.problems import MoorageError
 from moorage.guard.history import Comparison
 from moorage.guard.verdict import judge
 from moorage.link.sources import Sources
+from moorage.report.changes import Change
 from moorage.report.review import Review, review, review_faults
 from moorage_stacks.cluster import register
 from moorage_stacks.confirming import Confirmer

@@ -16,8 +16,8 @@ from typing import cast
 import pulumi
 from pulumi import automation
 
-from moorage.core.changes import Change
 from moorage.core.problems import MoorageError
+from moorage.report.changes import Change
 from moorage_stacks.events import Outcome
 from moorage_stacks.programs import search_path
 from moorage_stacks.stack import PARALLEL, Stack

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pulumi.automation import EngineEvent
 from pulumi.automation.events import StepEventMetadata
 
-from moorage.core.changes import OPERATIONS, PASSWORD, RELEASE, Change
 from moorage.core.models import Json
 from moorage.core.objects import without_ceded_fields
 from moorage.core.part import PartId
+from moorage.report.changes import OPERATIONS, PASSWORD, RELEASE, Change
 from moorage.report.render import HIDDEN
 from moorage_stacks.urns import PASSWORD_TYPE, RELEASE_TYPE, Urn
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import pulumi
 
 from moorage.core import names
-from moorage.core.changes import Change, dig
 from moorage.core.models import Json
+from moorage.report.changes import Change, dig
 from moorage.workload.run.jobs import declared_name
 from moorage_components.objects import child_name
 from moorage_stacks.decision import Decision

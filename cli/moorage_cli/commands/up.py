@@ -27,7 +27,7 @@ from moorage_cli.output import (
 )
 
 if TYPE_CHECKING:
-    from moorage.core.changes import Change
+    from moorage.report.changes import Change
     from moorage.report.health import PartStatus
     from moorage.report.review import Review
     from moorage_stacks.decision import Intent

@@ -13,10 +13,10 @@ from typing import Any
 from moorage.config.policy import PROJECT_FILE
 from moorage.config.stacks import CONFIG_KEY, stack_file
 from moorage.core import names
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.problems import MoorageError
 from moorage.edit.write import write_atomically
+from moorage.report.changes import dig
 from moorage.source.document import read_document
 from moorage.source.files import DiskFiles
 from moorage.source.parse import typed

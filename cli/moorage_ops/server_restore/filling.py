@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 from moorage.config.operators import VELERO_IMAGE
 from moorage.core import names, quantity
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import present
 from moorage.core.pods import hardened_pod, spread
 from moorage.core.problems import MoorageError
 from moorage.kinds.backup import NOT_BACKED_UP
+from moorage.report.changes import dig
 from moorage.workload.volume_restores import VELERO_API, WAITING, idle_container
 from moorage_ops.backed_up import CLAIM, stateful_sets, stub
 from moorage_ops.server_restore.journal import Journal, owned_by

@@ -2,10 +2,10 @@
 
 import json
 
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import Object
 from moorage.core.problems import MoorageError
+from moorage.report.changes import dig
 from moorage.workload.volume_restores import VELERO_API
 from moorage_ops.backed_up import stub
 from moorage_ops.server_restore.journal import Journal, owned_by

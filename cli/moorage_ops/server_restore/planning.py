@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.problems import MoorageError, shown
+from moorage.report.changes import dig
 from moorage.workload.volume_restores import VELERO_API
 from moorage_ops.backed_up import claims_in_use, stateful_sets, stub, volume_copies
 from moorage_ops.server_restore.journal import Journal, kept_name

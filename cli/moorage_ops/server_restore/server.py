@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from moorage.config.cluster import ClusterSpec
 from moorage.core import names
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.part import Part
 from moorage.core.problems import MoorageError
 from moorage.kinds.backup import NOT_BACKED_UP, VELERO, StoredLogins
 from moorage.kinds.base import kind_of
 from moorage.kinds.stateful import lasting_labels
+from moorage.report.changes import dig
 from moorage_ops.backed_up import CLAIM, stub
 from moorage_stacks.kube import Kube, key_of, stub_of
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
 from moorage.core import names
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.problems import MoorageError
+from moorage.report.changes import dig
 from moorage_ops.server_restore.filling import fill, remove_helpers
 from moorage_ops.server_restore.journal import Journal, journal_map, write_journal
 from moorage_ops.server_restore.logins import compare_passwords, incoming_secret, renew_logins

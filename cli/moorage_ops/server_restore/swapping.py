@@ -6,10 +6,10 @@ Each step can be repeated. No claim is deleted until its volume is set to outliv
 from collections.abc import Sequence
 
 from moorage.core import names
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import manifest, present
 from moorage.core.problems import MoorageError
+from moorage.report.changes import dig
 from moorage_ops.backed_up import CLAIM, stateful_sets
 from moorage_ops.server_restore.journal import Journal, Swap, Volume
 from moorage_ops.server_restore.server import Server, mounted_claims

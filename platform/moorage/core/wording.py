@@ -89,7 +89,8 @@ class Wording:
             yield Phrase("resources changed")
 
     def _creation(self, new: Json, changes: list[Change]) -> Phrase:
-        facts = [f"{name} {value}" for name, value in self.facts(new).items() if value and _is_simple(value)]
+        simple = {name: value for name, value in self.facts(new).items() if value and _is_simple(value)}
+        facts = [name if value is True else f"{name} {value}" for name, value in simple.items()]
         details = (
             ["external"] if record_of(new).get("external") else [*facts, *(job.text for job in self.jobs(changes))]
         )

@@ -5,12 +5,12 @@ from dataclasses import asdict
 from typing import NamedTuple
 
 from moorage.config.releases import releases
-from moorage.core.changes import PASSWORD, RELEASE, Change, Operation
 from moorage.core.models import Json
 from moorage.core.objects import Object, SecretValue, as_applied, generations, without_ceded_fields
 from moorage.core.part import Part, PartId
 from moorage.core.problems import Problem
 from moorage.guard.verdict import Verdict
+from moorage.report.changes import PASSWORD, RELEASE, Change, Operation
 from moorage.report.render import HIDDEN
 from moorage.tenancy.shared import OPERATORS_GROUP, shared_id
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from moorage.core import quantity
-from moorage.core.changes import FieldChange, field_changes, field_step
 from moorage.core.models import Json
+from moorage.report.changes import FieldChange, field_changes, field_step
 
 # `kubectl rollout restart` leaves this, and changes nothing that matters.
 _HARMLESS = (

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from moorage.core import quantity
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import condition_of
+from moorage.report.changes import dig
 
 _POD, _CLAIM = ("v1", "Pod"), ("v1", "PersistentVolumeClaim")
 _SETS = (("apps/v1", "StatefulSet"), ("apps/v1", "Deployment"))

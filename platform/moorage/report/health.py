@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from moorage.core import names
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import WORKLOAD_KINDS, Object, condition_of, is_autoscaled
 from moorage.core.part import Part
 from moorage.core.wording import first_container
+from moorage.report.changes import dig
 from moorage.report.effect import outstanding
 from moorage.report.pod_faults import PodFault, job_of, worst_fault
 from moorage.workload.wording import version_of

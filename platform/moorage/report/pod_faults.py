@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import condition_of
+from moorage.report.changes import dig
 
 _STARTING = ("ContainerCreating", "PodInitializing")
 _LINES, _LINE_LENGTH = 10, 300
