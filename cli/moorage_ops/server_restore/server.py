@@ -11,7 +11,7 @@ from moorage.core.models import Json
 from moorage.core.part import Part
 from moorage.core.problems import MoorageError
 from moorage.kinds.backup import NOT_BACKED_UP, VELERO, StoredLogins
-from moorage.kinds.base import Kind
+from moorage.kinds.base import kind_of
 from moorage.kinds.stateful import lasting_labels
 from moorage_ops.backup_contents import CLAIM
 from moorage_stacks.kube import Kube, as_list, stub, stub_of
@@ -50,7 +50,8 @@ class Server:
 
     @property
     def logins(self) -> StoredLogins:
-        return self.part.type.stored_logins(self.part.args) if isinstance(self.part.type, Kind) else StoredLogins()
+        backups = kind.volume_backups if (kind := kind_of(self.part)) else None
+        return backups.stored_logins(self.part.args) if backups else StoredLogins()
 
     @property
     def wait_seconds(self) -> int:

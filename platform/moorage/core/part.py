@@ -3,17 +3,19 @@
 import datetime
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from moorage.core import names
 from moorage.core.binding import Binding
+from moorage.core.changes import Change
 from moorage.core.models import Args, Json, Resources
 from moorage.core.objects import WORKLOAD_KINDS, Object, claims_of, present
 from moorage.core.record import RECORD_FORMAT
 from moorage.core.scalars import Name
 from moorage.core.signals import Alert, Panel, Scrape
+from moorage.core.wording import Phrase, Wording
 
 
 class PartArgs(Args):
@@ -36,7 +38,7 @@ class Footprint:
     # None for a part that runs no pod.
     image: str | None
     storage: str | None = None
-    # Those of its other containers.
+    # The images of its other containers.
     more_images: tuple[str, ...] = ()
     # How many more pods a change of version starts before it stops one.
     surge: int = 0
@@ -59,7 +61,7 @@ class Evidence(NamedTuple):
     # As kubectl names it.
     resource: str
     namespace: str
-    # Given all such objects there and the time, it says what is missing.
+    # Takes the live objects of that sort and the time. Returns what is missing, or None.
     fault: Callable[[list[Json], datetime.datetime], str | None]
 
 
@@ -67,7 +69,7 @@ class Transition(NamedTuple):
     """A change that is not simply applied. `key` is the registry key that it is about."""
 
     key: str
-    # A notice that is only there for its evidence has none.
+    # Empty for a notice whose only purpose is to carry `evidence`.
     message: str
     # What `policy.yaml` can authorise; `refused` cannot be, and `notice` needs nothing.
     verdict: Literal["refused", "deletion", "rollback", "notice"] = "refused"
@@ -87,6 +89,7 @@ class PartType(ABC, Generic[A]):
     store_key: ClassVar[tuple[str, ...]] = ("remote", "path")
     # The shared group whose first object, such as a namespace, must exist before its system is deployed.
     shared_group: ClassVar[str | None] = None
+    wording: ClassVar[Wording] = Wording()
 
     @abstractmethod
     def build(self, args: A) -> list[Object]:
@@ -107,22 +110,26 @@ class PartType(ABC, Generic[A]):
         return {}
 
     def implied_facts(self, kinds: Set[str]) -> Json:
-        """For a deployed part that stored none: what the kinds of its objects say."""
+        """Facts for a deployed part that stored none, worked out from the kinds of its objects."""
         return {}
 
     def transition(self, old: Json, args: A) -> Iterable[Transition]:
         """Judges `args` against the facts of the part as it is deployed."""
         return ()
 
+    def describe(self, changes: list[Change]) -> Iterator[Phrase]:
+        """What a preview says of the changes to one part's objects."""
+        return self.wording.describe(changes)
+
     def refusal_if_new(self, args: A) -> str | None:
-        """Why it must not be created, though one that is already deployed like this may stay."""
+        """A reason to refuse creating the part. One that is already deployed like this may stay."""
         return None
 
     def footprint(self, args: A) -> Footprint | None:
         return None
 
     def footprints(self, args: A) -> list[Footprint]:
-        """For a part with several sorts of pod."""
+        """Override this in place of `footprint` if the part has several sorts of pod."""
         return list(filter(None, [self.footprint(args)]))
 
     def requests_of(self, body: Json) -> Requests | None:
@@ -143,7 +150,7 @@ class PartType(ABC, Generic[A]):
         return []
 
     def platform_paths(self, args: A) -> list[str]:
-        """Further entries, which the platform team chose, and which several systems may read."""
+        """Entries of the secret store that the platform team chose. Several systems may read the same one."""
         return []
 
     def served(self, args: A) -> list[tuple[str, str]]:

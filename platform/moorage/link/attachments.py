@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from moorage.core import names
 from moorage.core.part import Part, PartId
 from moorage.core.problems import shown
-from moorage.kinds.sharing import Service
+from moorage.kinds.shared_service import Service
 from moorage.link.offers import Offers, resource_key
 from moorage.link.scope import Scope
 from moorage.tenancy.environment import Offer
@@ -13,9 +13,9 @@ from moorage.tenancy.environment import Offer
 
 def attachment(scope: Scope, name: str, reference: str, users: Sequence[str], offers: Offers) -> Part | None:
     kind, settings, origin = scope.entry.kind_of[name], scope.resources[name], scope.resource_origin(name)
-    offer = _offer(scope, name, reference, offers)
-    if offer is None or kind.tenant is None:
+    if not (kind.sharing and (offer := _offer(scope, name, reference, offers, kind.sharing.tenant_list))):
         return None
+    tenant = kind.sharing.tenant
     system, _, resource = reference.partition("/")
     namespace = names.namespace_of(system, scope.environment)
     common = {
@@ -25,14 +25,14 @@ def attachment(scope: Scope, name: str, reference: str, users: Sequence[str], of
         "resource": name,
         "rotation": settings.rotation,
     }
-    args = kind.tenant.resolve(settings, common, offer.terms, list(users))
-    for key, message in kind.tenant.faults(args, offer.terms):
+    args = tenant.resolve(settings, common, offer.terms, list(users))
+    for key, message in tenant.faults(args, offer.terms):
         origin.at(key).error(message)
     service = PartId(system, scope.environment, kind.name, resource)
-    return Part(scope.part_id(kind.tenant.name, name), kind.tenant, args, (service,))
+    return Part(scope.part_id(tenant.name, name), tenant, args, (service,))
 
 
-def _offer(scope: Scope, name: str, reference: str, offers: Offers) -> Offer | None:
+def _offer(scope: Scope, name: str, reference: str, offers: Offers, tenant_list: str) -> Offer | None:
     own, wanted, where = scope.entry.name, scope.entry.kind_of[name].name, scope.resource_origin(name).at("attach")
     system, _, resource = reference.partition("/")
     if system == own:
@@ -46,6 +46,6 @@ def _offer(scope: Scope, name: str, reference: str, offers: Offers) -> Offer | N
     elif not offers.reports_absence(system, scope.environment, scope.cluster.name, where):
         where.error(
             f"{shown(system)} does not offer {shown(resource)} to this system in {scope.environment}; "
-            f"check the name, or ask its owner to add {shown(own)} to its offeredTo, or to one of its vhosts"
+            f"check the name, or ask its owner to add {shown(own)} to {tenant_list}"
         )
     return None

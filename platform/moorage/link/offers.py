@@ -21,7 +21,7 @@ class Offers:
     unsure: Set[tuple[str, str]] = frozenset()
 
     def reports_absence(self, system: str, environment: str, cluster: str, where: Where) -> bool:
-        """True where the provider is not known to be there, so that what it offers is beside the point."""
+        """True if the provider is not known to run there. Reports that, unless the provider is only held."""
         if (system, cluster) in self.unsure:
             return True
         if system not in self.known:
@@ -44,14 +44,14 @@ def offers_of(entry: Entry, environment: str) -> dict[str, Offer]:
             consumers = tuple(sorted(set(api.consumers)))
             offers[name] = Offer(component=provider, service_port=ports[0], port=ports[1], consumers=consumers)
     for name, kind in entry.kind_of.items():
-        if systems := entry.offered_to(name, environment):
-            terms = kind.terms(entry.settings_of(name, environment), names.resource_name(entry.name, name))
+        if kind.sharing and (systems := entry.offered_to(name, environment)):
+            terms = kind.sharing.terms(entry.settings_of(name, environment), names.resource_name(entry.name, name))
             offers[resource_key(name)] = Offer(consumers=tuple(systems), terms={"type": kind.name, **terms})
     return offers
 
 
 def resource_key(resource: str) -> str:
-    """No API's name has a dot."""
+    """The key of a shared resource's offer. It has a dot, so it cannot clash with an API's name."""
     return f"resources.{resource}"
 
 

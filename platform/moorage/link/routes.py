@@ -9,7 +9,7 @@ from moorage.core.part import Part
 from moorage.core.problems import shown
 from moorage.core.scalars import seconds
 from moorage.kinds import remote
-from moorage.kinds.base import PublicReads
+from moorage.kinds.capabilities import PublicRoute
 from moorage.kinds.remote import RemoteSpec
 from moorage.link.offers import resource_key
 from moorage.link.plan import Origin
@@ -49,7 +49,7 @@ def proxies_of(scope: Scope) -> list[Peer]:
 
 
 def resolve_routes(scope: Scope) -> list[Written]:
-    """Those of every component and resource that runs here."""
+    """The routes of every component and resource that runs in this environment."""
     routes: list[Written] = []
     for name, spec in scope.instances.items():
         if spec.expose and spec.listens_on:
@@ -132,12 +132,13 @@ def _check_timeout(one: Written, siblings: Sequence[Route]) -> None:
         where.error(f"a component can have {_MOST_TIMEOUTS} different timeouts on one host; let some paths share one")
 
 
-def _public_reads(scope: Scope) -> dict[str, PublicReads]:
+def _public_reads(scope: Scope) -> dict[str, PublicRoute]:
     return {
         name: reads
         for name, settings in scope.resources.items()
         if not settings.external
-        and (reads := scope.entry.kind_of[name].public_reads(settings, names.resource_name(scope.entry.name, name)))
+        and (public := scope.entry.kind_of[name].public_reads)
+        and (reads := public.route(settings, names.resource_name(scope.entry.name, name)))
     }
 
 

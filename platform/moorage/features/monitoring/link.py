@@ -15,6 +15,7 @@ from moorage.features.monitoring.part import MONITORING, MonitoringArgs
 from moorage.features.monitoring.routing import Receiver
 from moorage.features.monitoring.scraping import UptimeProbe, pod_monitor
 from moorage.features.telemetry.link import component_scrapes, has_prometheus, is_scraped
+from moorage.features.telemetry.spec import observability_of
 from moorage.kinds.backup import VELERO
 from moorage.link.feature import Earlier, Feature
 from moorage.link.plan import Origin
@@ -48,7 +49,7 @@ class MonitoringFeature(Feature):
     part_types = (MONITORING,)
 
     def check_system(self, scopes: Sequence[Scope]) -> None:
-        """A component's key may pass over a dev cluster that cannot read it, as long as another environment does."""
+        """A dev cluster may ignore a monitoring key that it cannot serve, if another environment serves it."""
         for key, (reads, advice) in _READERS.items():
             wanted = [
                 (name, scope)
@@ -67,7 +68,7 @@ class MonitoringFeature(Feature):
 
     def link(self, scope: Scope, earlier: Earlier) -> Iterator[tuple[Part, Origin]]:
         parts = [*earlier.backing.values(), *earlier.running]
-        cluster, rules = scope.cluster.spec, scope.spec.observability.rules if scope.spec.observability else []
+        cluster, rules = scope.cluster.spec, own.rules if (own := observability_of(scope.spec)) else []
         scrapes, slos = component_scrapes(scope), _slos(scope)
         if rules:
             scope.require_operator(PROMETHEUS, scope.where.at("observability", "rules"))
@@ -140,7 +141,7 @@ def _slos(scope: Scope) -> dict[str, dict[str, SloSpec]]:
     found: dict[str, dict[str, SloSpec]] = {}
     for name, spec in scope.instances.items():
         origin = scope.origin(name)
-        is_measured = spec.metrics is not None or scope.spec.observability is not None
+        is_measured = spec.metrics is not None or observability_of(scope.spec) is not None
         # They may be meant for another environment, and Sloth's arrival on a dev cluster must hold no system.
         may_pass = (
             scope.cluster.spec.tier == "dev"
@@ -177,7 +178,7 @@ def _slo_fault(name: str, slo: SloSpec, *, serves: bool) -> str | None:
 
 
 def _probes(scope: Scope, parts: Sequence[Part]) -> Iterator[UptimeProbe]:
-    """Those that a team asked for come first. One that is only there by default gives way, with a warning."""
+    """Probes that a team asked for come first. A default probe that does not fit is dropped, with a warning."""
     budget = left = float(scope.sources.policy.uptime_probes_per_minute)
     workloads = [part.args for part in parts if isinstance(part.args, WorkloadArgs)]
     for args in sorted(workloads, key=lambda args: "uptime" not in scope.instances[args.name].model_fields_set):

@@ -7,12 +7,13 @@ from moorage.core import names, quantity
 from moorage.core.binding import Binding, Variable, from_secret
 from moorage.core.models import Json, Resources, sized
 from moorage.core.network import Peer, network_policy
-from moorage.core.objects import Object, Password, manifest, secret, service
+from moorage.core.objects import Object, Password, secret, service
 from moorage.core.part import Footprint, Transition
 from moorage.core.pods import env_entry, hardened_container, hardened_pod
 from moorage.kinds import stateful
-from moorage.kinds.base import Kind, Queue
+from moorage.kinds.base import Kind
 from moorage.kinds.cache.spec import IMAGES, CacheArgs, CacheSettings
+from moorage.kinds.capabilities import Backlog, Queue
 from moorage.kinds.remote import external_secret, external_secret_claims
 
 __all__ = ["CACHE", "CacheArgs"]
@@ -24,14 +25,23 @@ _VARIABLES = {"REDIS_URL": "url", "REDIS_HOST": "host", "REDIS_PORT": "port", "R
 _PASSWORD_VARIABLE = "REDISCLI_AUTH"
 
 
+def _queue(args: CacheArgs, consumer: str, name: str, per_replica: int) -> Queue:
+    return Queue(
+        type="redis",
+        metadata={"listName": name, "listLength": str(per_replica)},
+        credentials=from_secret(names.app_secret(args.name), {key: key for key in ("host", "port", "password")}),
+        description=f"{per_replica} entries of {name}",
+    )
+
+
 class CacheKind(Kind[CacheArgs, CacheSettings]):
     name = "cache"
     settings = CacheSettings
     args = CacheArgs
     aliases = dict.fromkeys(("redis", "valkey"), "runs Valkey and speaks the Redis protocol")
     sizing_keys = frozenset({"memory", "maxmemory_policy", "persistence", "storage"})
-    holds_lists = True
-    backed_up_by = "nobody"
+    backlog = Backlog(_queue)
+    volume_backups = None
     name_limit = stateful.NAME_LIMIT
 
     def default_image(self, args: CacheArgs) -> str:
@@ -64,14 +74,6 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
             revision=args.revision,
             endpoint=None if args.remote else Peer(pods=selector, ports=(PORT,)),
             address=args.address(PORT),
-        )
-
-    def queue(self, args: CacheArgs, consumer: str, name: str, per_replica: int) -> Queue:
-        return Queue(
-            type="redis",
-            metadata={"listName": name, "listLength": str(per_replica)},
-            credentials=from_secret(names.app_secret(args.name), {key: key for key in ("host", "port", "password")}),
-            description=f"{per_replica} entries of {name}",
         )
 
     def claims(self, args: CacheArgs) -> Iterable[tuple[str, str]]:
@@ -107,28 +109,13 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
             **hardened_pod(_USER, args.image_pull_secrets),
             "containers": [self._container(args, credentials)],
         }
-        spec: Json = {
-            "replicas": 1,
-            "serviceName": args.name,
-            # In order, a pod that is not ready is never replaced, not even by the edit that would mend it.
-            "podManagementPolicy": "Parallel",
-            "selector": {"matchLabels": self.selector(args)},
-            "template": {
-                "metadata": {
-                    "labels": self.labels(args),
-                    "annotations": {names.CHECKSUM: names.checksum(args.revision)},
-                },
-                "spec": pod,
-            },
-        }
+        labels = self.labels(args)
+        body = stateful.stateful_set(args.name, self.selector(args), labels, pod, args.revision)
         if args.persistence:
-            spec["volumeClaimTemplates"] = [
-                stateful.claim_template(self.labels(args), args.storage, args.storage_class)
-            ]
+            body["spec"]["volumeClaimTemplates"] = [stateful.claim_template(labels, args.storage, args.storage_class)]
         else:
             # The image's entrypoint exits unless /data is writable.
             pod["volumes"] = [{"name": stateful.VOLUME, "emptyDir": {}}]
-        body = manifest("apps/v1", "StatefulSet", args.name, spec=spec)
         return Object(body, protected=args.persistence, after=(credentials.key,))
 
     def _container(self, args: CacheArgs, credentials: Object) -> Json:

@@ -8,8 +8,8 @@ from moorage.core.binding import Binding, from_secret
 from moorage.core.models import Json
 from moorage.core.objects import Object, elsewhere, manifest
 from moorage.kinds.database.credentials import VARIABLES, credentials, login
-from moorage.kinds.database.spec import API, PORT, DatabaseSettings, pods_of
-from moorage.kinds.sharing import TenantArgs, TenantType
+from moorage.kinds.database.spec import API, PORT, DatabaseSettings, pods_of, server_name
+from moorage.kinds.shared_service import Sharing, TenantArgs, TenantType
 
 _ROLE_LIMIT = 63
 
@@ -28,7 +28,7 @@ class DatabaseTenantArgs(TenantArgs):
 
     @property
     def object_name(self) -> str:
-        """With the server's, since these objects cannot follow it to a restored one."""
+        """It includes the server's name, because these objects cannot be moved to a restored server."""
         return f"{self.service.server}.{self.login_secret}"
 
 
@@ -83,4 +83,15 @@ class DatabaseTenantType(TenantType[DatabaseTenantArgs]):
         return Object(manifest(API, kind, args.object_name, spec=spec), after=(after.key,), ready_when="applied=true")
 
 
+def _terms(settings: DatabaseSettings, name: str) -> Json:
+    return {"server": server_name(name, len(settings.restores)), "connections": settings.tenant_connections}
+
+
 DATABASE_TENANT = DatabaseTenantType()
+SHARING = Sharing[DatabaseSettings](
+    DATABASE_TENANT,
+    tenant_list="its offeredTo",
+    offered_to=lambda settings: settings.offered_to,
+    is_shared=lambda settings: "offered_to" in settings.model_fields_set,
+    terms=_terms,
+)
