@@ -36,7 +36,7 @@ def check(
 ) -> None:
     """Report every problem, with its file, line and remedy."""
     from moorage.guard.history import compare_with, judge_with_incumbents
-    from moorage.guard.shares import problems_in_shares
+    from moorage.guard.parallel import problems_in_parallel
     from moorage.link.selection import sources_for
     from moorage.report.annotations import annotation
     from moorage.report.codeowners import codeowners_warnings
@@ -47,7 +47,7 @@ def check(
     sources, is_wanted = sources_for(root, files or [])
     if base:
         problems = compare_with(root, base, sources).problems + codeowners_warnings(sources, DiskFiles(root))
-    elif (clean := problems_in_shares(sources)) is not None:
+    elif (clean := problems_in_parallel(sources)) is not None:
         problems = clean
     else:
         problems = judge_with_incumbents(root, sources).problems

@@ -7,7 +7,7 @@ import typer
 
 from moorage.core.problems import MoorageError
 from moorage_cli.commands.up import live_review
-from moorage_cli.output import PROBLEM, DataOption, ReviewFormat, ReviewFormatOption, load, print_review, say
+from moorage_cli.output import PROBLEM, DataOption, ReviewFormat, ReviewFormatOption, print_review, say
 
 if TYPE_CHECKING:
     from moorage.report.review import Review
@@ -73,8 +73,7 @@ def comment(
 
 
 def _offline(base: str) -> "Review":
-    from moorage.guard.history import compare_with
-    from moorage.guard.nearby import compare_nearby
+    from moorage.guard.incremental import compare_incrementally
     from moorage.report.offline import review_comparison
 
-    return review_comparison(compare_nearby(Path.cwd(), base) or compare_with(Path.cwd(), base, load()))
+    return review_comparison(compare_incrementally(Path.cwd(), base))

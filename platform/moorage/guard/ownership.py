@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Mapping
 
-from moorage.config.policy import POLICY_FILE
+from moorage.config.policy import POLICY_FILE, Policy
 from moorage.core import names
 from moorage.core.part import Part
 from moorage.core.problems import shown
@@ -10,6 +10,23 @@ from moorage.link.claims import HOST, STORE_ENTRY, Claim, Incumbents, fleet_clai
 from moorage.link.plan import EnvironmentPlan
 from moorage.link.sources import Sources
 from moorage.source.document import Where
+
+
+def territories_of(policy: Policy, system: str, environment: str) -> list[str]:
+    """The namespace that ends its hosts, and the prefixes that start its store entries."""
+    return [names.namespace_of(system, environment), *_store_prefixes(policy, system, environment)]
+
+
+def possible_territories(claim: Claim) -> list[str]:
+    """Each territory that the name would lie in, if some system had it. The longest is first."""
+    if claim.what == STORE_ENTRY:
+        return [claim.name[:end] for end in range(len(claim.name), 0, -1)]
+    words = claim.name.partition(".")[0].split("-") if claim.what == HOST else []
+    return ["-".join(words[start:]) for start in range(1, len(words))]
+
+
+def _store_prefixes(policy: Policy, system: str, environment: str) -> list[str]:
+    return [names.fill(prefix, system=system, env=environment) for prefix in policy.secret_paths]
 
 
 class Territories:
@@ -25,7 +42,7 @@ class Territories:
         self._namespaces: dict[str, set[str]] = {}
         for system, environment in places:
             self._namespaces.setdefault(names.namespace_of(system, environment), set()).add(system)
-            for prefix in self._own_prefixes(system, environment):
+            for prefix in _store_prefixes(sources.policy, system, environment):
                 self._prefixes.setdefault(prefix, set()).add(system)
 
     def check(self, environment: EnvironmentPlan) -> None:
@@ -37,9 +54,6 @@ class Territories:
                 elif claim.what == HOST:
                     self._check_host(claim, part, environment.cluster, origin.at("expose"))
 
-    def _own_prefixes(self, system: str, environment: str) -> list[str]:
-        return [names.fill(prefix, system=system, env=environment) for prefix in self._sources.policy.secret_paths]
-
     def _is_settled(self, claim: Claim, part: Part, cluster: str) -> bool:
         """A newcomer's longer name must not take away what an older system has, or may have elsewhere."""
         # If another system has it, the claim itself is refused, and once is enough.
@@ -49,13 +63,13 @@ class Territories:
         path, system = claim.name, part.id.system
         if self._sources.policy.grants(system).covers_secret(path):
             return
-        own = self._own_prefixes(system, part.id.environment)
+        own = _store_prefixes(self._sources.policy, system, part.id.environment)
         grant = f"ask the platform team to list it under systems.{system}.secretPaths in {POLICY_FILE}"
         if not path.startswith(tuple(own)):
             starts = " or ".join(f"'{prefix}'" for prefix in own)
             where.error(f"the store entry {shown(path)} is not this system's; start it with {starts}, or {grant}")
             return
-        owners = next(self._prefixes[path[:end]] for end in range(len(path), 0, -1) if path[:end] in self._prefixes)
+        owners = next(self._prefixes[one] for one in possible_territories(claim) if one in self._prefixes)
         if system not in owners and not self._is_settled(claim, part, cluster):
             where.error(
                 f"the store entry {shown(path)} is among those of {shown(min(owners))}; choose another, or {grant}"
@@ -70,12 +84,10 @@ class Territories:
                 f"the host {shown(hostname)} is in no allowed domain; use one in {', '.join(allowed) or 'none'}, "
                 f"or ask the platform team to add its domain to {POLICY_FILE}"
             )
-        label, _, rest = hostname.partition(".")
+        rest = hostname.partition(".")[2]
         if all(rest != other.spec.domain for other in self._sources.clusters.values()):
             return
-        words = label.split("-")
-        endings = ("-".join(words[start:]) for start in range(1, len(words)))
-        owners = [self._namespaces[ending] for ending in endings if ending in self._namespaces]
+        owners = [self._namespaces[ending] for ending in possible_territories(claim) if ending in self._namespaces]
         is_foreign = owners and not any(part.id.system in systems for systems in owners)
         if (
             is_foreign

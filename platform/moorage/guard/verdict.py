@@ -1,7 +1,7 @@
 """The whole fleet, linked and judged: which systems deploy, and which are held as they are."""
 
 from collections.abc import Callable, Container, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -44,6 +44,10 @@ class Verdict:
     outside: dict[str, dict[str, list[Any]]]
     # Two systems want one name, so knowing the incumbent would change who is told.
     is_contested: bool = False
+    # As `plan`, with the held systems too.
+    linked: Plan = field(default_factory=dict)
+    # The clusters where a system that was left unread has data.
+    unread_data_on: frozenset[str] = frozenset()
 
     @property
     def fatal(self) -> list[Problem]:
@@ -63,8 +67,10 @@ class Verdict:
     def shared_groups(self, cluster: str, kept: Iterable[DeployedSystem] = ()) -> list[SharedGroup]:
         """`kept` are the systems that stay as they are, whose data counts too."""
         planned = (environment for system in self.plan.values() for environment in system.on(cluster))
-        has_data = any(environment.args.has_data for environment in planned) or any(
-            part.is_protected for system in kept for part in system.parts.values()
+        has_data = (
+            cluster in self.unread_data_on
+            or any(environment.args.has_data for environment in planned)
+            or any(part.is_protected for system in kept for part in system.parts.values())
         )
         sources, own = self.sources, self.sources.clusters[cluster]
         # No feature's group depends on another's, so this order only decides how `render` lists them.
@@ -102,9 +108,9 @@ def judge(
         standing_in |= verdict.held & judging.consumed
 
 
-def judge_share(sources: Sources, share: Container[str]) -> Verdict:
+def judge_batch(sources: Sources, batch: Container[str]) -> Verdict:
     """Resolves only these systems, against what all of them offer. No name that another has is known to be taken."""
-    return _Judge(sources, {}, False, frozenset(), share).verdict({}, [])
+    return _Judge(sources, {}, False, frozenset(), batch).verdict({}, [])
 
 
 class _Judge:
@@ -114,10 +120,10 @@ class _Judge:
         deployed: Mapping[str, Deployed],
         names_only: bool,
         standing_in: frozenset[str],
-        share: Container[str] | None = None,
+        batch: Container[str] | None = None,
         builds: Callable[[str], bool] | None = None,
     ) -> None:
-        self.share, self.builds = share, builds
+        self.batch, self.builds = batch, builds
         # The one collector of this judgement's problems.
         self.found = list(sources.problems)
         self.sources, self.known, self.standing_in = sources.reporting_into(self.found), deployed, standing_in
@@ -143,7 +149,9 @@ class _Judge:
         is_contested = (sources.platform_is_valid and self._link_and_judge()) or len(set(names)) < len(names)
         held = self._held()
         accepted = {name: system for name, system in sorted(self.plan.items()) if name not in held}
-        return Verdict(sources, in_order(self.found), accepted, frozenset(held), self.findings, outside, is_contested)
+        return Verdict(
+            sources, in_order(self.found), accepted, frozenset(held), self.findings, outside, is_contested, self.plan
+        )
 
     def _held(self) -> set[str]:
         return held_systems(self.found)
@@ -158,7 +166,7 @@ class _Judge:
                 self.consumed |= entry.depends_on
         offers = self._offers(self._held() | self.standing_in)
         for name, entry in self.entries.items():
-            if self.share is not None and name not in self.share:
+            if self.batch is not None and name not in self.batch:
                 continue
             with entry.where.holding_on_fault():
                 self.plan[name] = self._resolve(entry, offers)
@@ -228,7 +236,10 @@ class _Judge:
     def _offers(self, held: set[str]) -> Offers:
         """A held system offers what it has deployed, whatever its entry now says."""
         standing_in = held - {UNNAMED, NEWCOMER} | self._unaccounted()
-        known: dict[str, dict[tuple[str, str], dict[str, Offer]]] = {name: {} for name in (*self.homes, *standing_in)}
+        listed = (str(where.system) for where in self.sources.registry.listed if where.system != UNNAMED)
+        known: dict[str, dict[tuple[str, str], dict[str, Offer]]] = {
+            name: {} for name in (*listed, *sorted(standing_in))
+        }
         for name, homes in self.homes.items():
             for environment, home in homes.items():
                 if name not in standing_in or home.name not in self.deployed:

@@ -41,6 +41,10 @@ def fleet_claims(part: Part) -> Iterator[Claim]:
         yield Claim(STORE_ENTRY, path)
 
 
+def system_claims(system: SystemPlan) -> Iterator[Claim]:
+    return (claim for plan in system.environments for part in plan.declared for claim in fleet_claims(part))
+
+
 def route_claims(hostname: str, path: str) -> list[Claim]:
     return [Claim(HOST, hostname), Claim(ROUTE, hostname + path)]
 

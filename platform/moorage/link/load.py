@@ -34,7 +34,9 @@ def load_sources(
     coded_kinds: Kinds = BUILT_IN_KINDS,
     today: datetime.date | None = None,
     drafts: Mapping[str, bytes] | None = None,
+    unread: Mapping[str, str] = {},
 ) -> Sources:
+    """For `drafts` and `unread`, see `load_registry`."""
     today = today or datetime.datetime.now(datetime.UTC).date()
     found: list[Problem] = []
     clusters = load_clusters(files, found)
@@ -44,7 +46,7 @@ def load_sources(
     github = load_github(files, found)
     kinds = load_kinds(files, found, coded_kinds)
     platform_is_valid = not any(problem.is_error for problem in found)
-    registry = load_registry(files, kinds, found, drafts or {}, SYSTEM_MODEL)
+    registry = load_registry(files, kinds, found, drafts or {}, SYSTEM_MODEL, unread)
     pins = {}
     for entry in registry.entries:
         with entry.where.holding_on_fault():

@@ -40,6 +40,8 @@ class Registry:
     listed: list[Where] = field(default_factory=list)
     # The names that were only guessed, from files that could not be parsed.
     guessed: set[str] = field(default_factory=set)
+    # By file, the systems that are listed, but were left unread.
+    unread: dict[str, str] = field(default_factory=dict)
 
     def unaccounted(self, deployed: set[str]) -> set[str]:
         """While an entry's name cannot be read, any deployed system that is not listed may be that entry."""
@@ -48,21 +50,31 @@ class Registry:
 
 
 def load_registry(
-    files: Files, kinds: Kinds, found: list[Problem], drafts: Mapping[str, bytes], model: type[SystemSpec]
+    files: Files,
+    kinds: Kinds,
+    found: list[Problem],
+    drafts: Mapping[str, bytes],
+    model: type[SystemSpec],
+    unread: Mapping[str, str] = {},
 ) -> Registry:
-    """`drafts` are files that it does not list. Each joins it, in place of any entry of the same name."""
+    """`drafts` are files that it does not list. Each joins it, in place of any entry of the same name.
+
+    `unread` has, by file, the names of systems that are only to be listed.
+    """
     root = Where(read_document(files, REGISTRY_FILE), found)
     registry = Registry(root.at("systems"))
     drafted = [item for path, raw in drafts.items() for item in _drafted(files, parse_document(path, raw), found)]
     replaced = {_name_in(data) for data, _, _ in drafted} - {None}
-    listed = [item for item in _entries(files, root) if _name_in(item[0]) not in replaced]
+    listed = [item for item in _entries(files, root, unread) if _name_in(item[0]) not in replaced]
     for data, where, yaml_errors in (*listed, *drafted):
         name = _name_in(data) or _guess_name(where.document if yaml_errors and data is None else None)
         where = where.entry(name or UNNAMED)
         registry.listed.append(where)
         for error in yaml_errors:
             where.report_yaml(error)
-        if data is None and yaml_errors:
+        if name and where.document.file in unread:
+            registry.unread[where.document.file] = name
+        elif data is None and yaml_errors:
             registry.guessed.add(name or UNNAMED)
         elif isinstance(data, dict) and "systems" in data and not name:
             where.at("systems").error(
@@ -76,7 +88,7 @@ def load_registry(
     return registry
 
 
-def _entries(files: Files, root: Where) -> Iterator[_Written]:
+def _entries(files: Files, root: Where, unread: Mapping[str, str]) -> Iterator[_Written]:
     document, read = root.document, set()
     for duplicate in document.duplicates:
         if duplicate.path[0] != "systems" or len(duplicate.path) < 3:
@@ -91,7 +103,10 @@ def _entries(files: Files, root: Where) -> Iterator[_Written]:
             for path in _paths(files, item, where):
                 if path not in read:
                     read.add(path)
-                    yield _included(read_document(files, path), where.found)
+                    listed = (
+                        Document(path, data={"system": unread[path]}) if path in unread else read_document(files, path)
+                    )
+                    yield _included(listed, where.found)
 
 
 def _items(root: Where) -> list[Any]:
@@ -120,7 +135,7 @@ def _paths(files: Files, item: str, where: Where) -> list[str]:
 
 def _drafted(files: Files, document: Document, found: list[Problem]) -> list[_Written]:
     if isinstance(document.data, dict) and "systems" in document.data:
-        return list(_entries(files, Where(document, found)))
+        return list(_entries(files, Where(document, found), {}))
     return [_included(document, found)]
 
 

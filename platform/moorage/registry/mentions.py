@@ -1,12 +1,21 @@
 """Names of other systems in grants. A wrong one only warns, since that system may be yet to come, or just gone."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from moorage.config.policy import Policy
 from moorage.core.names import claim_name
 from moorage.core.problems import closest, shown
+from moorage.registry.entry import Entry
 from moorage.registry.load import Registry
 from moorage.source.document import Where
+
+
+class Mention(NamedTuple):
+    system: str
+    # Empty for the whole system.
+    component: str
+    where: Where
 
 
 def check_mentions(registry: Registry, policy: Policy, policy_where: Where) -> None:
@@ -35,29 +44,26 @@ def check_mentions(registry: Registry, policy: Policy, policy_where: Where) -> N
             )
     for entry in registry.entries:
         with entry.where.holding_on_fault():
-            for name, kind in entry.kind_of.items():
-                for level, where in entry.levels_of(name):
-                    for system in kind.offered_to(level):
-                        _warn_if_unknown(system, systems, "system", where)
-            for name, api in entry.spec.apis.items():
-                for index, consumer in enumerate(api.consumers):
-                    system, _, component = consumer.partition("/")
-                    where = entry.where.at("apis", name, "consumers", index)
-                    _warn_if_unknown(system, systems, "system", where)
-                    if component and system in whole:
-                        _warn_if_unknown(component, whole[system].components, f"component of {system}", where)
-            for name, spec in entry.components.items():
-                for key, peers in (
-                    ("allowIngressFrom", spec.allow_ingress_from),
-                    ("allowEgressTo", spec.allow_egress_to),
-                ):
-                    for index, peer in enumerate(peers):
-                        _warn_if_unknown(
-                            peer.system,
-                            systems,
-                            "system",
-                            entry.where.at("components", name, key, index, "system"),
-                        )
+            for system, component, where in mentions_in(entry):
+                _warn_if_unknown(system, systems, "system", where)
+                if component and system in whole:
+                    _warn_if_unknown(component, whole[system].components, f"component of {system}", where)
+
+
+def mentions_in(entry: Entry) -> Iterator[Mention]:
+    """The systems that the entry grants something to."""
+    for name, kind in entry.kind_of.items():
+        for level, where in entry.levels_of(name):
+            yield from (Mention(system, "", where) for system in kind.offered_to(level))
+    for name, api in entry.spec.apis.items():
+        for index, consumer in enumerate(api.consumers):
+            system, _, component = consumer.partition("/")
+            yield Mention(system, component, entry.where.at("apis", name, "consumers", index))
+    for name, spec in entry.components.items():
+        for key, peers in (("allowIngressFrom", spec.allow_ingress_from), ("allowEgressTo", spec.allow_egress_to)):
+            for index, peer in enumerate(peers):
+                if peer.system is not None:
+                    yield Mention(peer.system, "", entry.where.at("components", name, key, index, "system"))
 
 
 def _warn_if_unknown(name: str | None, known: Collection[str], what: str, where: Where) -> None:

@@ -6,7 +6,7 @@ import os
 import re
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path, PurePosixPath
 
@@ -128,3 +128,29 @@ class EditedFiles(Files):
 
     def glob(self, pattern: str) -> list[str]:
         return sorted({*self.base.glob(pattern), *self.written.glob(pattern)} - self.removed)
+
+
+class WatchedFiles(Files):
+    """Notes what is asked of `base`."""
+
+    def __init__(self, base: Files) -> None:
+        self.base = base
+        self.paths: set[str] = set()
+        self.globs: set[str] = set()
+
+    def read(self, path: str) -> bytes | None:
+        self.paths.add(inside(path))
+        return self.base.read(path)
+
+    def glob(self, pattern: str) -> list[str]:
+        self.globs.add(inside(pattern))
+        return self.base.glob(pattern)
+
+
+def differs(old: Files, new: Files, paths: Iterable[str], globs: Iterable[str] = ()) -> bool:
+    try:
+        return any(old.read(one) != new.read(one) for one in paths) or any(
+            old.glob(one) != new.glob(one) for one in globs
+        )
+    except Unreadable:
+        return True

@@ -87,16 +87,6 @@ def files_at(root: Path, revision: str, only: Sequence[str] = ()) -> MemoryFiles
     return MemoryFiles(_Blobs(root, ids, links))
 
 
-def changed_since(root: Path, revision: str) -> set[str]:
-    """The files below `root` that differ from the revision's. Those that git ignores count only among the pins."""
-    listings = (
-        git(root, "diff", "--name-only", "--no-renames", "--relative", "-z", commit_of(root, revision), "--"),
-        git(root, "ls-files", "--others", "--exclude-standard", "-z"),
-        git(root, "ls-files", "--others", "-z", "--", "pins"),
-    )
-    return {path.decode(errors="replace") for listing in listings for path in listing.split(b"\0") if path}
-
-
 def versions_of(root: Path, paths: list[str]) -> Iterator[MemoryFiles]:
     """Some files as each commit that changed one of them left them, newest first. None, outside a repository."""
     try:

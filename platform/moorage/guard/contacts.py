@@ -1,0 +1,60 @@
+"""The names through which one system can affect another's verdict.
+
+A rule that looks at two systems finds the second by a name. Any new rule of that sort must list its names here.
+"""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from moorage.guard.ownership import possible_territories, territories_of
+from moorage.guard.verdict import Verdict
+from moorage.link.claims import system_claims
+from moorage.registry.mentions import mentions_in
+
+
+class Contacts(NamedTuple):
+    """Two systems are in contact when one asks about a name that the other has."""
+
+    has: list[str]
+    asks: list[str]
+
+
+def contacts_in(verdict: Verdict, systems: Iterable[str]) -> dict[str, Contacts]:
+    """Taken from what was linked, for held systems too."""
+    contacts = {name: Contacts([name], [name]) for name in systems}
+    for entry in (one for one in verdict.sources.registry.entries if one.where.system in contacts):
+        name, policy = str(entry.where.system), verdict.sources.policy
+        has, asks = contacts[name]
+        has += (one for environment in entry.spec.environments for one in territories_of(policy, name, environment))
+        taken = {f"{key}:{one.name.lower()}" for key, made in verdict.outside.items() for one in made.get(name, ())}
+        # A fault here was reported when the system was judged, and judging got no further than this does.
+        with suppress(Exception):
+            asks += entry.depends_on
+        with suppress(Exception):
+            asks += (mention.system for mention in mentions_in(entry))
+        with suppress(Exception):
+            for claim in system_claims(verdict.linked[name]) if name in verdict.linked else ():
+                taken.add(f"{claim.what}:{claim.name}")
+                asks += possible_territories(claim)
+        has += taken
+        asks += taken
+    return {name: Contacts(sorted({*has}), sorted({*asks})) for name, (has, asks) in contacts.items()}
+
+
+def reachable(start: Iterable[Contacts], others: Mapping[str, Contacts]) -> set[str]:
+    """The systems of `others` that are in contact with `start`, directly or through each other."""
+    having: dict[str, list[str]] = {}
+    asking: dict[str, list[str]] = {}
+    for system, contacts in others.items():
+        for index, names in ((having, contacts.has), (asking, contacts.asks)):
+            for name in names:
+                index.setdefault(name, []).append(system)
+    reached: set[str] = set()
+    queue = list(start)
+    while queue:
+        has, asks = queue.pop()
+        met = {one for index, names in ((asking, has), (having, asks)) for name in names for one in index.pop(name, ())}
+        queue += [others[system] for system in met - reached]
+        reached |= met
+    return reached

@@ -1,0 +1,137 @@
+"""Compares a large fleet with a revision, without judging again the systems that the change cannot affect.
+
+The revision is judged once, whole, and a survey of it is cached by its content. A system is then left unread only if
+it had no error, its files are the same byte for byte, and it is in contact with no system that is read.
+"""
+
+import datetime
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from moorage.config.pins import pins_file
+from moorage.guard.contacts import Contacts, contacts_in, reachable
+from moorage.guard.deployed import as_deployed
+from moorage.guard.history import Comparison, compare_with, judge_against
+from moorage.guard.parallel import judge_in_batches
+from moorage.guard.transitions import Authority, judge_system
+from moorage.guard.verdict import Verdict, judge
+from moorage.kinds import BUILT_IN_KINDS
+from moorage.kinds.base import Kinds
+from moorage.link.load import load_sources
+from moorage.link.plan import SystemPlan
+from moorage.link.sources import Sources
+from moorage.registry.load import REGISTRY_FILE
+from moorage.registry.mentions import mentions_in
+from moorage.source.cache import cached
+from moorage.source.files import DiskFiles, EditedFiles, Files, WatchedFiles, differs
+from moorage.source.git import commit_of, files_at
+
+
+@dataclass
+class _Sound:
+    """A system that has no error, and about which a preview says nothing while it stays as it is."""
+
+    file: str
+    pin_files: list[str]
+    clusters_with_data: list[str]
+    contacts: Contacts
+
+
+@dataclass
+class _Survey:
+    sound: dict[str, _Sound] = field(default_factory=dict)
+    # What was read besides entries and pins, such as the policy and charts. Any system may depend on these.
+    paths: set[str] = field(default_factory=set)
+    globs: set[str] = field(default_factory=set)
+
+
+def compare_incrementally(root: Path, revision: str, coded_kinds: Kinds = BUILT_IN_KINDS) -> Comparison:
+    """Gives the same preview as `compare_with`. Its verdicts lack the plans and warnings of the systems left unread."""
+    head, commit = DiskFiles(root), commit_of(root, revision)
+    base = files_at(root, commit)
+    today = datetime.datetime.now(datetime.UTC).date()
+    key = [commit_of(root, commit, "tree"), today, list(coded_kinds)]
+    survey = cached(root, key, TypeAdapter(_Survey), lambda: _survey(base, coded_kinds, today))
+    unread = _unchanged(survey, base, head)
+    while unread:
+        names = {one.file: name for name, one in unread.items()}
+        data = frozenset(cluster for one in unread.values() for cluster in one.clusters_with_data)
+        old = judge(load_sources(base, coded_kinds, today, unread=names))
+        new = judge_against(old, load_sources(head, coded_kinds, today, unread=names))
+        if affected := _affected(unread, old, new):
+            unread = {name: one for name, one in unread.items() if name not in affected}
+        elif old.fatal or new.fatal or old.held - new.held:
+            break  # A system that is no longer held is compared with older revisions.
+        else:
+            return Comparison(replace(old, unread_data_on=data), replace(new, unread_data_on=data))
+    return compare_with(root, commit, load_sources(head, coded_kinds, today))
+
+
+def _unchanged(survey: _Survey, base: Files, head: Files) -> dict[str, _Sound]:
+    if differs(base, head, survey.paths, survey.globs):
+        return {}
+    expected = {path for one in survey.sound.values() for path in one.pin_files}
+    with_stray_pins = {path.split("/")[1] for files in (base, head) for path in {*files.glob("pins/*/*")} - expected}
+    return {
+        name: one
+        for name, one in survey.sound.items()
+        if name not in with_stray_pins and not differs(base, head, [one.file, *one.pin_files])
+    }
+
+
+def _affected(unread: dict[str, _Sound], old: Verdict, new: Verdict) -> set[str]:
+    """The unread systems that must be read after all."""
+    start = []
+    for verdict in (old, new):
+        registry = verdict.sources.registry
+        read = {str(where.system) for where in registry.listed if where.document.file not in registry.unread}
+        start += contacts_in(verdict, read).values()
+    unlisted = unread.keys() - new.sources.registry.unread.values()
+    return unlisted | reachable(start, {name: one.contacts for name, one in unread.items()})
+
+
+def _survey(base: Files, coded_kinds: Kinds, today: datetime.date) -> _Survey:
+    watched = WatchedFiles(base)
+    # With no registry, only the platform's own files are read.
+    load_sources(EditedFiles(watched, {REGISTRY_FILE: None}), coded_kinds, today)
+    survey = _Survey()
+    for batch in judge_in_batches(replace(load_sources(base, coded_kinds, today), files=watched), _survey_batch):
+        survey.sound |= batch.sound
+        survey.paths |= batch.paths
+        survey.globs |= batch.globs
+    # Systems in different batches may claim one name, and then one of them has an error after all.
+    claims = {name: {*one.contacts.has} & {*one.contacts.asks} for name, one in survey.sound.items()}
+    claimants = Counter(claim for own in claims.values() for claim in own)
+    survey.sound = {name: one for name, one in survey.sound.items() if all(claimants[c] == 1 for c in claims[name])}
+    return survey
+
+
+def _survey_batch(verdict: Verdict) -> _Survey:
+    sources, sound = verdict.sources, {}
+    assert isinstance(sources.files, WatchedFiles)
+    listed = {where.system for where in sources.registry.listed}
+    for name, contacts in contacts_in(verdict, () if verdict.fatal else verdict.plan).items():
+        entry, system = sources.entries[name], verdict.plan[name]
+        # The warning about an unknown system suggests a name, and so depends on every system's.
+        mentions_unknown = any(mention.system not in listed for mention in mentions_in(entry))
+        if entry.where.document.file != REGISTRY_FILE and not mentions_unknown and _is_quiet(system, sources):
+            pin_files = [pins_file(name, environment) for environment in entry.spec.environments]
+            with_data = [environment.cluster for environment in system.environments if environment.args.has_data]
+            sound[name] = _Sound(entry.where.document.file, pin_files, with_data, contacts)
+    return _Survey(sound, sources.files.paths, sources.files.globs)
+
+
+def _is_quiet(system: SystemPlan, sources: Sources) -> bool:
+    """True if the guards find nothing when it is deployed over itself."""
+    for cluster in {environment.cluster for environment in system.environments}:
+        deployed = as_deployed({system.name: system}, cluster, None).systems[system.name]
+        authority = Authority(sources.policy, sources.today)
+        try:
+            if deployed.fault or judge_system(deployed, list(system.parts_on(cluster)), authority):
+                return False
+        except Exception:
+            return False  # It is then read each time, and the fault is reported there.
+    return True
