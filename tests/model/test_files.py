@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from moorage.guard.verdict import judge
 from moorage.link.load import load_sources
 from moorage.source.files import DiskFiles
+from moorage.source.parse import parse_manifests
+from moorage.workload.raw.reading import CannotExpand, objects_in
 from support.fleets import accepted, body, judged, objects, refusal, refusals, variables
 from support.kubernetes import container_variables
 
@@ -165,3 +167,29 @@ def test_globs_cross_folders_only_when_asked_and_skip_hidden_files(repository):
     assert files.glob("s/*.yaml") == ["s/a.yaml"]
     assert files.glob("./s/**/*.yaml") == ["s/a.yaml", "s/team/b.yaml"]
     assert files.glob("s/*/?.yaml") == ["s/team/b.yaml"]
+
+
+def test_a_problem_is_located_in_a_file_that_defines_an_anchor_twice():
+    (problem,) = judged(CLEAN + "    lang: &twice go\n    repo: &twice acme/app\n    port: *twice\n").problems
+    assert (problem.line, problem.path) == (11, "components.api.port")
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("on", True),
+        ("0755", 493),
+        ("22:22", "22:22"),
+        ("2020-01-01", "2020-01-01"),
+        ("!!str 1", "1"),
+        ("{1: a, 1: b}", {"1": "b"}),
+    ],
+)
+def test_a_manifests_values_have_the_types_that_kubernetes_gives_them(written, value):
+    assert parse_manifests(f"---\n---\na: {written}\n---\nb: 1\n") == [{"a": value}, {"b": 1}]
+
+
+@pytest.mark.parametrize(("written", "message"), [("!!int x", "not a valid int"), ("!Ref x", "!Ref is not supported")])
+def test_a_manifests_bad_value_is_refused_with_its_line(written, message):
+    with pytest.raises(CannotExpand, match=f"on line 2 .*{message}"):
+        objects_in(f"a: 1\nb: {written}\n")

@@ -7,7 +7,7 @@ import yaml
 
 from moorage.core.problems import MoorageError
 from moorage.source.document import Document, child_node
-from moorage.source.parse import BadYaml, Loader, Path, parse
+from moorage.source.parse import BadYaml, Path, parse, root_node
 from moorage.source.validate import without_anchor_holders
 
 _PLAIN = re.compile(r"[A-Za-z_][-A-Za-z0-9_./]*|[0-9]+(\.[0-9]+){2}[-A-Za-z0-9_.]*|[1-9][0-9]*[KMGT]i")
@@ -104,7 +104,7 @@ class YamlText:
 
     def _nodes(self, path: Path, *, through_merges: bool = False) -> list[tuple[Any, Any]]:
         """The key and value nodes from the root down, as far as `path` is written."""
-        root = next((node for node in yaml.compose_all(self._text, Loader) if node.value != ""), None)
+        root = root_node(self._text)
         chain: list[tuple[Any, Any]] = [] if root is None else [(None, root)]
         for key in path if chain else ():
             if pair := child_node(chain[-1][1], key, through_merges=through_merges):

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
 import yaml
 
 from moorage.core.problems import Problem, Severity, fault_message
 from moorage.source.files import Files, Unreadable
-from moorage.source.parse import BadYaml, Loader, Path, decode, parse
+from moorage.source.parse import BadYaml, Path, decode, parse, root_node
 
 
 @dataclass
@@ -22,16 +21,6 @@ class Document:
     # Why there is no data, when the file could not be read or parsed.
     failure: BadYaml | None = None
     duplicates: list[BadYaml] = field(default_factory=list)
-
-    @property
-    def nodes(self) -> yaml.Node | None:
-        """Positions cost memory, so they are worked out only for a file that needs them."""
-        return None if self.data is None else _composed(self.text)
-
-
-@lru_cache(maxsize=8)
-def _composed(text: str) -> yaml.Node | None:
-    return next((node for node in yaml.compose_all(text, Loader) if node.value), None)
 
 
 def read_document(files: Files, path: str) -> Document:
@@ -112,7 +101,7 @@ class Where:
 
     def _locate(self, on_key: bool) -> tuple[int, int, Path]:
         """The position of the path, or of its nearest parent that is written down."""
-        node, key_node = self.document.nodes, None
+        node, key_node = None if self.document.data is None else root_node(self.document.text), None
         path: list[str | int] = []
         lost = False
         for key in self.base + self.path:

@@ -1,23 +1,19 @@
-"""YAML text to plain data. Scalars stay as they were typed; a bare `key:` is None."""
+"""The one YAML reader. In Moorage's own files, scalars stay as they were typed, and a bare `key:` is None."""
 
 import codecs
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import yaml
 
 from moorage.source.files import MAX_FILE_BYTES
 
-
-class Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
-    """It constructs nothing, so it spends no time on what type a value has."""
-
-    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
-        return ""
-
+# It only gives events, so it never decides what type a value has.
+_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 Path = tuple[str | int, ...]
 
@@ -38,6 +34,7 @@ PULUMI_MARKERS = frozenset(
     )
 )
 
+_TAG = "tag:yaml.org,2002:"
 _TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep; flatten them"
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _NUMBER_OR_FLAG = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?|true|false")
@@ -87,16 +84,53 @@ def decode(raw: bytes) -> str:
 
 def parse(text: str) -> tuple[Any, list[BadYaml]]:
     """The data, and its duplicate keys: those spoil one entry, not the whole file."""
-    builder = _Builder()
+    builder = _Builder(text)
+    return next(iter(builder.documents), None), builder.duplicates
+
+
+def parse_manifests(text: str) -> list[Any]:
+    """Every document that is not empty, with the types that Kubernetes' own tools give its values."""
+    return _ManifestBuilder(text).documents
+
+
+@lru_cache(maxsize=8)
+def root_node(text: str) -> yaml.Node | None:
+    """Where each value is written, in text that `parse` accepts. That costs memory, so ask only when it is needed."""
+    events, anchors = _events(text), dict[str, yaml.Node]()
+    roots = (_node(event, events, anchors) for event in events if isinstance(event, yaml.NodeEvent))
+    return next((node for node in roots if node.value != ""), None)
+
+
+def _node(event: Any, events: Iterator[Any], anchors: dict[str, yaml.Node]) -> yaml.Node:
+    """Not PyYAML's composer, which refuses an anchor that is defined twice."""
+    kind = type(event)
+    if kind is yaml.AliasEvent:
+        return anchors[event.anchor]
+    if kind is yaml.ScalarEvent:
+        node: yaml.Node = yaml.ScalarNode("", event.value, event.start_mark, event.end_mark, event.style)
+    else:
+        items: list[Any] = []
+        while type(last := next(events)) not in (yaml.MappingEndEvent, yaml.SequenceEndEvent):
+            items.append(_node(last, events, anchors))
+        if kind is yaml.MappingStartEvent:
+            pairs = list(zip(items[::2], items[1::2], strict=True))
+            node = yaml.MappingNode("", pairs, event.start_mark, last.end_mark, event.flow_style)
+        else:
+            node = yaml.SequenceNode("", items, event.start_mark, last.end_mark, event.flow_style)
+    if event.anchor:
+        anchors[event.anchor] = node
+    return node
+
+
+def _events(text: str) -> Iterator[Any]:
     try:
-        builder.read(iter(Loader(text).get_event, None))
+        yield from iter(_Loader(text).get_event, None)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(text, error) from None
     except yaml.reader.ReaderError as error:
         before = text[: max(text.find(chr(error.character)), 0)]
         message = f"the control character U+{error.character:04X} is not allowed; delete it"
         raise BadYaml(before.count("\n") + 1, len(before) - before.rfind("\n"), message) from None
-    return builder.root, builder.duplicates
 
 
 @dataclass(slots=True)
@@ -114,15 +148,17 @@ class _Open:
 class _Builder:
     """Works on events, so that a limit stops it before a hostile file has cost time or memory."""
 
-    def __init__(self) -> None:
-        self.root: Any = None
+    tags: tuple[str, ...] = ("str", "map", "seq")
+    # Whether it takes several documents, and lets a repeated key replace the earlier one.
+    is_lenient = False
+
+    def __init__(self, text: str) -> None:
+        self.documents: list[Any] = []
         self.duplicates: list[BadYaml] = []
         self._open: list[_Open] = []
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._aliased = 0
-
-    def read(self, events: Iterable[Any]) -> None:
-        for event in events:
+        for event in _events(text):
             kind = type(event)
             if kind is yaml.ScalarEvent:
                 self._scalar(event)
@@ -171,9 +207,9 @@ class _Builder:
         if anchor:
             self._anchors[anchor] = (value, size, height)
         if not self._open:
-            if value is not None and self.root is not None:
+            if value is not None and self.documents and not self.is_lenient:
                 raise _at(event, "the file holds a second YAML document; give each its own file")
-            self.root = self.root if value is None else value
+            self.documents += [] if value is None else [value]
             return
         top = self._open[-1]
         top.size += size
@@ -184,7 +220,8 @@ class _Builder:
         elif top.key is None:
             self._key(event, top, value)
         else:
-            top.value.setdefault(top.key, value)
+            if self.is_lenient or top.key not in top.value:
+                top.value[top.key] = value
             top.key = None
 
     def _key(self, event: Any, top: _Open, key: Any) -> None:
@@ -212,13 +249,34 @@ class _Builder:
         if len(self._open) + height > MAX_DEPTH:
             raise _at(event, _TOO_DEEP)
 
-    @staticmethod
-    def _refuse_tag(event: Any) -> None:
-        if event.tag and event.tag.removeprefix("tag:yaml.org,2002:") not in ("str", "map", "seq"):
+    def _refuse_tag(self, event: Any) -> None:
+        if event.tag and event.tag.removeprefix(_TAG) not in self.tags:
             raise _at(
                 event,
                 f"the tag {event.tag} is not supported; remove it, or quote a value that starts with '!'",
             )
+
+
+class _ManifestBuilder(_Builder):
+    tags = ("str", "map", "seq", "int", "float", "bool", "null", "timestamp")
+    is_lenient = True
+    _types: Any = yaml.SafeLoader("")
+
+    def _scalar(self, event: Any) -> None:
+        self._refuse_tag(event)
+        value = event.value
+        tag = event.tag or self._types.resolve(yaml.ScalarNode, value, event.implicit)
+        # Dates stay text. So does 22:22, which is a number in base 60 to PyYAML alone.
+        if tag.removeprefix(_TAG) in ("int", "float", "bool", "null") and ":" not in value:
+            try:
+                value = self._types.yaml_constructors[tag](self._types, yaml.ScalarNode(tag, value))
+            except (LookupError, ValueError):
+                raise _at(event, f"this is not a valid {tag.removeprefix(_TAG)}; correct it, or quote it") from None
+        self._add(event, value, event.anchor, 1, 0)
+
+    def _key(self, event: Any, top: _Open, key: Any) -> None:
+        text = str(key).lower() if isinstance(key, bool) else key if isinstance(key, dict | list) else str(key)
+        super()._key(event, top, text)
 
 
 def _at(event: Any, message: str) -> BadYaml:

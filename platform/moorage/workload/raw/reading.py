@@ -3,37 +3,22 @@
 import math
 from typing import Any
 
-import yaml
-
 from moorage.core.models import Json
 from moorage.source.files import MAX_FILE_BYTES
-from moorage.source.parse import MAX_ALIASED_VALUES, MAX_DEPTH, PULUMI_MARKERS, Loader
+from moorage.source.parse import MAX_ALIASED_VALUES, MAX_DEPTH, PULUMI_MARKERS, BadYaml, parse_manifests
 
 
 class CannotExpand(Exception):
     """Its text says what is wrong, and what to do."""
 
 
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    def number(self, node: yaml.ScalarNode) -> Any:
-        """22:22 is a number in base 60 to PyYAML alone."""
-        return node.value if ":" in node.value else yaml.SafeLoader.yaml_constructors[node.tag](self, node)
-
-
-for _tag in ("timestamp", "value", "int", "float"):
-    _Loader.add_constructor(
-        f"tag:yaml.org,2002:{_tag}", _Loader.number if _tag in ("int", "float") else _Loader.construct_yaml_str
-    )
-
-
 def objects_in(text: str) -> list[Json]:
     if len(text) > MAX_FILE_BYTES:
         raise CannotExpand(f"this is more than {MAX_FILE_BYTES >> 20} MiB of objects; bring fewer")
     try:
-        _refuse_depth(text)
-        documents = plain(list(yaml.load_all(text, _Loader)))
-    except (yaml.YAMLError, ValueError) as error:
-        raise CannotExpand(f"this is not valid YAML ({' '.join(str(error).split())}); correct it") from None
+        documents = plain(parse_manifests(text))
+    except BadYaml as error:
+        raise CannotExpand(f"on line {error.line} of the objects, {error.message}") from None
     found: list[Json] = []
     for document in filter(None, documents):
         is_list = isinstance(document, dict) and document.get("kind") == "List"
@@ -51,11 +36,7 @@ def plain(value: Any) -> Any:
         if budget < 0 or depth > MAX_DEPTH:
             raise CannotExpand("the objects are too large or nested too deep; bring fewer")
         if isinstance(item, dict):
-            return {
-                copy(str(key).lower() if isinstance(key, bool) else str(key), depth): copy(own, depth + 1)
-                for key, own in item.items()
-                if own is not None
-            }
+            return {copy(str(key), depth): copy(own, depth + 1) for key, own in item.items() if own is not None}
         if isinstance(item, list):
             return [copy(own, depth + 1) for own in item if own is not None]
         if (
@@ -70,12 +51,3 @@ def plain(value: Any) -> Any:
         return item
 
     return copy(value, 0)
-
-
-def _refuse_depth(text: str) -> None:
-    """Before loading, as the C loader recurses."""
-    depth = 0
-    for event in yaml.parse(text, Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise CannotExpand(f"values are nested more than {MAX_DEPTH} deep; flatten them")
