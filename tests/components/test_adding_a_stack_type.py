@@ -14,13 +14,15 @@ from support.mocks import deploy, stack_with, state_of
 from support.tools import CHECKOUT
 
 GUIDE = (CHECKOUT / "docs/adding-a-stack-type.md").read_text()
-CODE, LINE, CONFIG = re.findall(r"```\w+\n(.*?)```", GUIDE, re.DOTALL)
+SPEC, CODE, LINE, CONFIG = re.findall(r"```\w+\n(.*?)```", GUIDE, re.DOTALL)
 PASSWORD = "random:index/randomPassword:RandomPassword"
 
 
 @pytest.fixture
 def up(tmp_path, monkeypatch):
-    (tmp_path / "tokens.py").write_text(CODE)
+    (tmp_path / "tokens").mkdir()
+    for name, text in {"__init__": "", "spec": SPEC, "stack": CODE}.items():
+        (tmp_path / f"tokens/{name}.py").write_text(text)
     monkeypatch.setattr(types, "__path__", [*types.__path__, str(tmp_path)])
     monkeypatch.setattr(types, "STACK_TYPES", types.STACK_TYPES | ast.literal_eval(f"{{{LINE}}}"))
 
@@ -31,14 +33,15 @@ def up(tmp_path, monkeypatch):
         return deploy(program.run, stack="keys")
 
     yield run
-    sys.modules.pop(f"{types.__name__}.tokens", None)
+    for module in ("tokens", "tokens.spec", "tokens.stack"):
+        sys.modules.pop(f"{types.__name__}.{module}", None)
 
 
 def lengths(deployed):
     return {name: inputs["length"] for (type_, name), inputs in deployed[0].items() if type_ == PASSWORD}
 
 
-def test_a_stack_type_is_one_file_and_one_line(up):
+def test_a_stack_type_is_one_folder_and_one_line(up):
     assert LINE.count("\n") == 1
     assert lengths(up(system("a"), system("b"))) == {"a/deploy": 40, "b/deploy": 40}
 
@@ -63,3 +66,11 @@ def test_removed_systems_lose_their_items_but_only_a_few_at_once(up):
 def test_a_typo_in_the_config_stops_the_run(up, word, typo):
     with pytest.raises(pulumi.RunError, match=f"Pulumi.keys.yaml:2:.*did you mean '{word}'"):
         up(system(), config=CONFIG.replace(word, typo))
+
+
+@pytest.mark.usefixtures("up")
+@pytest.mark.parametrize(("length", "places"), [("40", []), ("4", [("Pulumi.keys.yaml", 2)])])
+def test_check_validates_the_config_without_importing_the_stack(length, places):
+    files = MemoryFiles(fleet_files(system(), files={"Pulumi.keys.yaml": CONFIG.replace("40", length)}))
+    assert [(problem.file, problem.line) for problem in types.stack_problems(files)] == places
+    assert f"{types.__name__}.tokens.stack" not in sys.modules

@@ -41,7 +41,7 @@ def check(
     from moorage.report.annotations import annotation
     from moorage.report.codeowners import codeowners_warnings
     from moorage.source.files import DiskFiles
-    from moorage_stacks.types import unknown_stack_types
+    from moorage_stacks.types import stack_problems
 
     root = Path.cwd()
     sources, is_wanted = sources_for(root, files or [])
@@ -51,7 +51,7 @@ def check(
         problems = clean
     else:
         problems = judge_with_incumbents(root, sources).problems
-    problems = list(filter(is_wanted, [*unknown_stack_types(sources.files), *problems]))
+    problems = list(filter(is_wanted, [*stack_problems(sources.files), *problems]))
 
     if output is CheckFormat.json:
         print_json([asdict(problem) for problem in problems])

@@ -10,7 +10,7 @@ from moorage.core.models import Json
 from moorage.core.problems import Problem, closest, remedy, shown
 from moorage.source.document import Document, Where, read_document
 from moorage.source.files import Files
-from moorage.source.validate import validate
+from moorage.source.validate import S, validate
 
 CONFIG_KEY = "moorage:cluster"
 _PREFIX = "moorage:"
@@ -39,6 +39,13 @@ class StackFile:
     @property
     def where(self) -> Where:
         return self.root.at("config", self.key)
+
+    def validated(self, model: type[S]) -> S | None:
+        """The value of the stack's own key."""
+        for key in self.config:
+            if key.startswith(_PREFIX) and key != self.key:
+                self.root.at("config", key).error(f"this stack is for {self.key}; move this key to a stack of its own")
+        return validate(model, self.config[self.key], self.where)
 
 
 def stack_file(stack: str) -> str:

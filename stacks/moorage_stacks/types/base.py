@@ -13,7 +13,6 @@ from moorage.core.models import Json, Spec
 from moorage.core.problems import InvalidFiles, Problem, errors, held_systems
 from moorage.guard.verdict import Verdict, judge
 from moorage.link.sources import Sources
-from moorage.source.validate import validate
 from moorage_components.objects import child_name
 from moorage_stacks.freeze import Registered, freeze
 from moorage_stacks.stack import Stack
@@ -103,10 +102,7 @@ class ItemStackType(StackType[Items[T]], Generic[S, T]):
 
     def load(self) -> S:
         file = read_stack(self.sources.files, self.stack.name)
-        for key in file.config:
-            if key.startswith("moorage:") and key != file.key:
-                file.root.at("config", key).error(f"this stack is for {file.key}; move this key to a stack of its own")
-        config = validate(self.spec, file.config[file.key], file.where)
+        config = file.validated(self.spec)
         if config is None or errors(file.where.found):
             raise InvalidFiles(file.where.found)
         return config
