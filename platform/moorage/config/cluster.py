@@ -60,6 +60,8 @@ OperatorName = Annotated[str, AfterValidator(_known_operator)]
 class OperatorSpec(Spec):
     """How a cluster has one operator. `install` or `provided` alone is short for `{mode: ...}`."""
 
+    short_type = "string"
+
     mode: Literal["install", "provided"] = Field(description="Moorage installs its chart, or its owner has.")
     namespace: Name | None = Field(None, description="Where it runs. Default: its usual namespace.")
     pod_labels: dict[LabelKey, LabelValue] = Field({}, description="Its pods' labels, if not the chart's usual.")
@@ -133,6 +135,8 @@ class SecretStoreRef(Spec):
 
 class PullSecretSpec(Spec):
     """Credentials for private images. A name alone is short for `{name: ...}`."""
+
+    short_type = "string"
 
     name: ObjectName = Field(description="The Secret's name in each system's namespace.")
     path: NonEmpty | None = Field(

@@ -31,6 +31,8 @@ _KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
 class SmtpSpec(Spec):
     """The mail server that `email` receivers use. `global` alone is short for `{host: global}`."""
 
+    short_type = "string"
+
     host: _MailHost = Field(description="Its host and port, or `global` if Alertmanager's own settings name one.")
     sender: _Plain | None = Field(None, alias="from", description="The address that alerts come from.")
     username: _Plain | None = Field(None, description="For a server that asks for a login.")
@@ -89,4 +91,7 @@ class ReceiverSpec(Spec):
         return self
 
 
-Receivers = Annotated[list[ReceiverSpec], BeforeValidator(lambda value: [value] if isinstance(value, dict) else value)]
+Receivers = Annotated[
+    list[ReceiverSpec],
+    BeforeValidator(lambda value: [value] if isinstance(value, dict) else value, ReceiverSpec | list[ReceiverSpec]),
+]

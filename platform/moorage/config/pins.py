@@ -17,7 +17,7 @@ class Pin(Spec):
     """One component's version, under its name in `pins/<system>/<env>.yaml`."""
 
     tag: Annotated[str, matching(r"[A-Za-z0-9_][-A-Za-z0-9_.]{0,127}", "an image tag", "write it like 1.4.0")] = Field(
-        description="The image's tag."
+        description="The image's tag.", json_schema_extra={"type": ["string", "number"]}
     )
     digest: (
         Annotated[str, matching(r"sha256:[0-9a-f]{64}", "a digest", "write sha256: and 64 lower-case hex digits")]

@@ -2,9 +2,9 @@
 
 import datetime
 from collections.abc import Collection, Iterable
-from typing import Annotated
+from typing import Annotated, TypeVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, GetPydanticSchema
 
 from moorage.config.cluster import NonEmpty, Tier
 from moorage.config.grafana import GrafanaProfileSpec
@@ -35,7 +35,14 @@ REQUIRED_KEY = "moorage:requirePolicy"
 
 BUILT_IN_PROFILE = sized(cpu="50m", memory="128Mi", memory_limit="512Mi")
 
-_UNRESTRICTED = BeforeValidator(lambda value: None if value == "any" else value)
+_T = TypeVar("_T")
+_OrAny = Annotated[
+    _T | None,
+    BeforeValidator(lambda value: None if value == "any" else value),
+    GetPydanticSchema(
+        get_pydantic_json_schema=lambda core, handler: {"anyOf": [handler(core)["anyOf"][0], {"const": "any"}]}
+    ),
+]
 _NOT_BARE = BeforeValidator(lambda value: NO_VALUE if value is None else value)
 
 
@@ -146,16 +153,16 @@ class Rollback(Spec):
 class Policy(Spec):
     """`policy.yaml`."""
 
+    holds_anchors = True
+
     needs_value = frozenset({"owners", "registries", "domains", "secretPaths", "tiers", "chartRepositories"})
 
-    owners: Annotated[dict[LabelValue, OwnerSpec] | None, _UNRESTRICTED] = Field(
-        None, description="The teams that may own systems, or `any`."
-    )
-    registries: Annotated[list[ImagePrefix] | None, _UNRESTRICTED] = Field(
+    owners: _OrAny[dict[LabelValue, OwnerSpec]] = Field(None, description="The teams that may own systems, or `any`.")
+    registries: _OrAny[list[ImagePrefix]] = Field(
         None, description="Where every system's images may come from, or `any`."
     )
     extra_registries: list[ImagePrefix] = Field([], description="More, for systems that list them in `registries`.")
-    domains: Annotated[list[Hostname] | None, _UNRESTRICTED] = Field(
+    domains: _OrAny[list[Hostname]] = Field(
         None, description="Hosts must be in these domains or their cluster's, or `any`."
     )
     secret_paths: list[PathPrefix] = Field(
@@ -166,7 +173,7 @@ class Policy(Spec):
         {}, description="The values that any system may set, with `{system}`, `{env}` and `{component}`."
     )
     priority_classes: list[ObjectName] = Field([], description="The PriorityClasses that pods may name.")
-    chart_repositories: Annotated[list[ChartRepository] | None, _UNRESTRICTED] = Field(
+    chart_repositories: _OrAny[list[ChartRepository]] = Field(
         None, description="Where external components' charts may be downloaded from, or `any`."
     )
     manifest_kinds: list[QualifiedKind] = Field(

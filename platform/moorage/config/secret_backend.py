@@ -34,6 +34,8 @@ _OPTIONAL = {
 class SecretBackendSpec(Spec):
     """Where remote secrets are kept. `kubernetes` alone is short for `{type: kubernetes}`."""
 
+    short_type = "string"
+
     type: Literal["kubernetes", "vault", "infisical"] = Field(description="`kubernetes` keeps them in this cluster.")
     server: _Server | None = Field(None, description="Vault's or Infisical's URL, as the cluster reaches it.")
     ca_bundle: _Base64 | None = Field(None, description="The PEM that signs the server's certificate, in base64.")

@@ -7,9 +7,9 @@ from operator import attrgetter, methodcaller
 from types import NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Self, TypeVar, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, model_validator
 from pydantic.alias_generators import to_camel
-from pydantic_core import PydanticUndefined
+from pydantic_core import CoreSchema, PydanticUndefined
 
 from moorage.core import quantity
 from moorage.core.scalars import Cores, Size
@@ -53,6 +53,18 @@ class Spec(_Frozen):
     refused_keys: ClassVar[dict[str, str]] = {}
     # Sections where a bare `key:` is an error, because reading it as empty would lift a restriction.
     needs_value: ClassVar[frozenset[str]] = frozenset()
+    # For JSON Schema: the type of a single value that may stand for the whole map, and whether `x-` keys are allowed.
+    short_type: ClassVar[str] = "null"
+    holds_anchors: ClassVar[bool] = False
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler) -> Json:
+        schema = handler(core_schema)
+        own = handler.resolve_ref_schema(schema)
+        own["type"] = ["object", cls.short_type]
+        if cls.holds_anchors:
+            own["patternProperties"] = {"^x-": {}}
+        return schema
 
     @model_validator(mode="before")
     @classmethod

@@ -84,7 +84,7 @@ def _unchanged(survey: _Survey, base: Files, head: Files) -> dict[str, _Sound]:
 
 def _affected(unread: dict[str, _Sound], old: Verdict, new: Verdict) -> set[str]:
     """The unread systems that must be read after all."""
-    start = []
+    start: list[Contacts] = []
     for verdict in (old, new):
         registry = verdict.sources.registry
         read = {str(where.system) for where in registry.listed if where.document.file not in registry.unread}

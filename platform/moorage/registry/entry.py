@@ -14,7 +14,7 @@ from moorage.source.validate import validate, without_anchor_holders
 from moorage.workload.expose.service import SERVICE_PORT
 from moorage.workload.spec import ComponentSpec, InstanceSpec, LibrarySpec
 
-_COMPONENT_MODELS: dict[str, type[ComponentSpec] | type[LibrarySpec]] = {
+COMPONENT_MODELS: dict[str, type[ComponentSpec] | type[LibrarySpec]] = {
     "service": ComponentSpec,
     "website": ComponentSpec,
     "worker": ComponentSpec,
@@ -163,8 +163,8 @@ def read_entry(data: Any, where: Where, kinds: Kinds, model: type[SystemSpec]) -
     entry = Entry(spec, where)
     for name, written in spec.components.items():
         place = where.at("components", name)
-        type_ = _type_of(written, place, _COMPONENT_MODELS, kinds={})
-        component = validate(_COMPONENT_MODELS[type_], written, place) if type_ else None
+        type_ = _type_of(written, place, COMPONENT_MODELS, kinds={})
+        component = validate(COMPONENT_MODELS[type_], written, place) if type_ else None
         if isinstance(component, ComponentSpec):
             entry.components[name] = component
         elif isinstance(component, LibrarySpec):

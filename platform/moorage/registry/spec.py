@@ -81,6 +81,8 @@ class ApiSpec(Spec):
 class SystemSpec(Spec):
     """An entry of `registry.yaml`, or a file that it lists."""
 
+    holds_anchors = True
+
     system: Name = Field(description="Its name. It cannot change once it holds data.")
     owner: LabelValue = Field(description="The team that answers for it.")
     environments: dict[EnvironmentName, EnvironmentSpec] = Field(description="In promotion order.")

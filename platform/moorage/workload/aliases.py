@@ -37,6 +37,8 @@ class AddressSpec(Spec):
 class ExternalServiceSpec(AddressSpec):
     """A third party's host. A component that `uses` it gets `<NAME>_HOST`, `_PORT`, `_ADDR` and `_URL`."""
 
+    short_type = "string"
+
     instances: dict[EnvironmentName, AddressSpec] = Field({}, description="Any of these keys, for one environment.")
 
 

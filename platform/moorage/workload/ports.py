@@ -23,6 +23,8 @@ PortName = Annotated[
 class PortSpec(Spec):
     """Another port. A number alone is short for `{port: ...}`."""
 
+    short_type = "integer"
+
     port: Port = Field(description="Its number, on the pod and on the Service.")
     protocol: Annotated[
         Literal["tcp", "udp", "grpc"], BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)

@@ -49,6 +49,8 @@ class ExecProbe(Spec):
 class Probe(Spec):
     """A Kubernetes probe. A path alone is short for `{httpGet: {path: ...}}`."""
 
+    short_type = "string"
+
     http_get: HttpProbe | None = Field(None, description="An HTTP request.")
     tcp_socket: TcpProbe | None = Field(None, description="A TCP connection.")
     grpc: GrpcProbe | None = Field(None, description="A gRPC health check.")

@@ -34,6 +34,8 @@ class RemoteKeysSpec(Spec):
 class SecretRefSpec(Spec):
     """A Secret that someone else keeps. A name alone is short for `{name: ...}`."""
 
+    short_type = "string"
+
     name: ObjectName = Field(description="The Secret's name.")
     path: MountPath | None = Field(None, description="The folder where each key appears as a read-only file.")
     variables: Flag | None = Field(None, description="Each key becomes a variable. Default: true unless `path` is set.")

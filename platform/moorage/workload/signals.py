@@ -47,12 +47,16 @@ WindowedQuery = Annotated[str, AfterValidator(_windowed)]
 class MetricsSpec(Spec):
     """Where Prometheus metrics are served. A path alone is short for `{path: ...}`."""
 
+    short_type = "string"
+
     path: UrlPath = Field("/metrics", description="The path.")
     port: Port | None = Field(None, description="Default: the main port. A worker must give one.")
 
 
 class SloSpec(Spec):
     """An objective over 30 days. A number alone is short for `{objective: ...}`."""
+
+    short_type = "number"
 
     objective: Objective = Field(description="The percentage of requests, or events, that must be good.")
     within: Annotated[str, one_of(*BUCKETS, what="a bound of the usual histogram")] | None = Field(
@@ -72,6 +76,8 @@ class SloSpec(Spec):
 
 class UptimeSpec(Spec):
     """The probe of an exposed component's hosts. `true` is short for `{}`."""
+
+    short_type = "boolean"
 
     path: UrlPath | None = Field(None, description="Default: the path of its first open route on each host.")
     interval: Annotated[Duration, AfterValidator(_probe_interval)] = Field("1m", description="From 10s to 4m.")

@@ -33,6 +33,8 @@ MountPath = Annotated[str, AfterValidator(_mount_path)]
 class VolumeSpec(Spec):
     """A writable folder. A path alone is scratch space; with a size it is kept, and counts as data."""
 
+    short_type = "string"
+
     path: MountPath | None = Field(None, description="Where it is mounted. An instance may leave it out.")
     size: Size | None = Field(None, description="It can grow later, if its storage class allows that.")
     storage_class: ObjectName | None = Field(None, description="Default: the cluster's.")

@@ -112,6 +112,8 @@ class GrafanaAccountSpec(Placed):
 class GrafanaSpec(Spec):
     """What a system has in Grafana. A name alone is short for `{profile: ...}`."""
 
+    short_type = "string"
+
     refused_keys = {
         **dict.fromkeys(("instance", "instanceSelector", "dataSources", "access", "permissions", "folder"), _PLATFORMS),
         "notificationPolicy": "is the whole organisation's; give each rule a contactPoint",

@@ -49,6 +49,8 @@ class RuleSpec(Spec):
 class HeadersSpec(Spec):
     """A Secret whose key `headers` holds lines like `Authorization: Basic ...`. A name alone is short for `{name}`."""
 
+    short_type = "string"
+
     name: ObjectName = Field(description="The Secret's name.")
     path: Annotated[str, path_template()] | None = Field(
         None, description="A store entry whose key `headers` fills it. Without one, you create it."

@@ -46,6 +46,8 @@ class BucketRemoteSpec(RemoteSpec):
 class PublicSpec(Spec):
     """Lets anyone read an object whose key they know. `true` is short for `{}`."""
 
+    short_type = "boolean"
+
     host: Name | None = Field(None, description="Fills `{component}` in the host's template. Default: its name.")
     hostname: Hostname | None = Field(None, description="A full name.")
 

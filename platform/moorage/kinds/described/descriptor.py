@@ -50,6 +50,8 @@ class DataVolumeSpec(Spec):
 class DescriptorSpec(Spec):
     """`types/<name>.yaml`, which adds the resource type of that name. See [Resource types](types.md)."""
 
+    holds_anchors = True
+
     needs_value = frozenset({"storage"})
 
     description: str = Field(description="One line, which editors show.")

@@ -57,6 +57,8 @@ Word = Annotated[str, matching(r"[!-~]{1,255}", "usable here", "write it with no
 class AuthSpec(Spec):
     """A login that the gateway asks for. A type alone is short for `{type: ...}`."""
 
+    short_type = "string"
+
     type: Literal["basic", "oidc"] = Field(description="A password, or an OpenID Connect provider.")
     users: list[UserName] = Field(["admin"], description="For `basic`: each gets a generated password.")
     rotation: Counter = Field(0, description="Raise it for new generated passwords.")
@@ -123,7 +125,7 @@ def _routes(value: object) -> object:
     return [value] if isinstance(value, dict) else value
 
 
-Expose = Annotated[list[RouteSpec], BeforeValidator(_routes)]
+Expose = Annotated[list[RouteSpec], BeforeValidator(_routes, bool | RouteSpec | list[RouteSpec])]
 
 
 class Auth(Args):

@@ -39,6 +39,8 @@ ExtraManifests = list[Annotated[Any, AfterValidator(_object_or_path), WithJsonSc
 class HelmSpec(Spec):
     """A chart, whose release has the component's name. A path alone is short for `{chart: ...}`."""
 
+    short_type = "string"
+
     chart: RepositoryPath = Field(description="Its folder or archive here, or its name in `repository`.")
     repository: ChartRepository | None = Field(None, description="An `https://` or `oci://` URL, within policy.")
     version: ChartVersion | None = Field(None, description="With `repository`.")

@@ -40,13 +40,18 @@ def _by_name(value: object) -> object:
     return dict.fromkeys(value) if is_names and isinstance(value, list) else value
 
 
+_Analyses = Annotated[dict[Name, AnalysisSpec], BeforeValidator(_by_name, dict[Name, AnalysisSpec] | list[str])]
+
+
 class RolloutSpec(Spec):
     """A strategy alone is short for `{strategy: ...}`. An instance's replaces the component's whole."""
+
+    short_type = "string"
 
     strategy: Literal["rolling", "canary", "blueGreen"] = Field("rolling", description="`rolling` is a Deployment.")
     steps: list[StepSpec] = Field([], description="For `canary`. Default: 25%, then 50%, for three minutes each.")
     pause: Pause | None = Field(None, description="For `blueGreen`: a time, or `manual`, before traffic switches.")
-    analyses: Annotated[dict[Name, AnalysisSpec], BeforeValidator(_by_name)] = Field(
+    analyses: _Analyses = Field(
         {}, description="By name, or a list of names. One that fails brings the old version back."
     )
 
