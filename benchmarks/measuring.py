@@ -16,7 +16,7 @@ _LAUNCHER = """
 import os, sys, time
 started = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ), 0)
-print(time.perf_counter() - started, usage.ru_maxrss, file=open(sys.argv[1], "w"))
+print(time.perf_counter() - started, usage.ru_maxrss, usage.ru_utime + usage.ru_stime, file=open(sys.argv[1], "w"))
 sys.exit(status != 0)
 """
 
@@ -25,6 +25,8 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float
     output: bytes = b""
+    # Of the process and its children. A busy machine disturbs it less than `seconds`.
+    cpu_seconds: float = 0
 
 
 def once(command: Sequence[object], cwd: Path, env: Mapping[str, str] | None = None) -> Cost:
@@ -36,13 +38,17 @@ def once(command: Sequence[object], cwd: Path, env: Mapping[str, str] | None = N
         out.seek(0)
         if done.returncode:
             sys.exit(f"{command} failed:\n{(out.read()[-3000:] + done.stderr[-3000:]).decode()}")
-        seconds, peak = map(float, usage.read().split())
-        return Cost(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), out.read())
+        seconds, peak, cpu_seconds = map(float, usage.read().split())
+        return Cost(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), out.read(), cpu_seconds)
 
 
 def median(command: Sequence[object], cwd: Path, env: Mapping[str, str] | None = None, runs: int = 3) -> Cost:
-    costs = [once(command, cwd, env) for _ in range(runs)]
-    return Cost(statistics.median(one.seconds for one in costs), max(one.megabytes for one in costs), costs[0].output)
+    return median_of([once(command, cwd, env) for _ in range(runs)])
+
+
+def median_of(costs: Sequence[Cost]) -> Cost:
+    seconds, megabytes, outputs, cpu_seconds = zip(*costs, strict=True)
+    return Cost(statistics.median(seconds), max(megabytes), outputs[0], statistics.median(cpu_seconds))
 
 
 def machine() -> str:

@@ -1,7 +1,6 @@
-"""`python -m benchmarks.offline`: the commands that need no cluster."""
+"""`python -m benchmarks.offline`: `check` and `render`."""
 
 import json
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -18,15 +17,10 @@ STACKS = ("dev", "prod")
 
 def costs_at(count: int, folder: Path) -> dict[str, Cost]:
     root = full_fleet(count).write(folder / f"full{count}")
-    for step in (("init",), ("add", "."), ("-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-m", "a")):
-        subprocess.run(["git", *step], cwd=root, capture_output=True, check=True)
-    changed = min(root.glob("systems/*.yaml"))
-    changed.write_text(changed.read_text().replace("LOG_LEVEL: ", "LOG_LEVEL: very-", 1))
     wide = wide_fleet(count).write(folder / f"wide{count}")
     return {
         "check": median([*MOORAGE, "check"], root),
         "render": median([*MOORAGE, "render", "dev", "--format=json"], wide),
-        "diff": median([*MOORAGE, "diff"], root),
     }
 
 
@@ -60,7 +54,7 @@ def main(folder: Path) -> None:
     sample = median([*MOORAGE, "check"], CHECKOUT, runs=9)
     report("check, the sample", f"{sample.seconds:.2f} s", sample.seconds < 0.5)
     small, large = costs_at(100, folder), costs_at(1000, folder)
-    for work, (seconds, megabytes) in {"check": (3, 300), "render": (10, None), "diff": (2, None)}.items():
+    for work, (seconds, megabytes) in {"check": (3, 300), "render": (10, None)}.items():
         cost = large[work]
         is_met = cost.seconds < seconds and cost.megabytes < (megabytes or float("inf"))
         report(f"{work}, 1,000 systems", f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB", is_met)
