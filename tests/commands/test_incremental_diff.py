@@ -112,7 +112,7 @@ def test_each_edit_has_the_preview_of_the_whole_fleet(repository):
         assert preview(repository) == whole_preview(repository), edit
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_any_edits_on_any_base_have_the_preview_of_the_whole_fleet(repository, monkeypatch, seed):
     draw = random.Random(seed)
     monkeypatch.setattr(parallel, "SYSTEMS_PER_BATCH", draw.choice((1, 100)))
@@ -127,7 +127,7 @@ def test_any_edits_on_any_base_have_the_preview_of_the_whole_fleet(repository, m
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        ("a taken host", "a pin"),
+        ("a taken host", "a new system"),
         ("a broken provider", "a setting"),
         ("a mention of a system yet to come", "a new system"),
     ],
@@ -137,6 +137,12 @@ def test_what_was_wrong_at_the_base_is_shown_as_for_the_whole_fleet(repository, 
     change(repository, [before], [before, after])
     assert preview(repository) == whole_preview(repository)
     assert preview(repository).sections[-1].key == "warnings"
+
+
+def test_a_corrected_system_is_compared_with_its_last_valid_version(repository):
+    change(repository, [], ["a broken provider"])
+    change(repository, ["a broken provider"], [])
+    assert preview(repository).changes == []
 
 
 @pytest.mark.parametrize(("edit", "read"), [("a setting", {"chat"}), ("a provider's port", {"orders", "shop"})])

@@ -104,10 +104,6 @@ class _NoValue:
 NO_VALUE = _NoValue()
 
 
-def not_supported(*keys: str) -> dict[str, str]:
-    return dict.fromkeys(keys, "is not supported yet; remove it")
-
-
 def bare_type(annotation: Any) -> Any:
     """`annotation` without its validators, and without `| None`."""
     origin = get_origin(annotation)

@@ -18,8 +18,6 @@ from moorage.guard.history import Comparison, compare_with, judge_against
 from moorage.guard.parallel import judge_in_batches
 from moorage.guard.transitions import Authority, judge_system
 from moorage.guard.verdict import Verdict, judge
-from moorage.kinds import BUILT_IN_KINDS
-from moorage.kinds.base import Kinds
 from moorage.link.load import load_sources
 from moorage.link.plan import SystemPlan
 from moorage.link.sources import Sources
@@ -48,26 +46,26 @@ class _Survey:
     globs: set[str] = field(default_factory=set)
 
 
-def compare_incrementally(root: Path, revision: str, coded_kinds: Kinds = BUILT_IN_KINDS) -> Comparison:
+def compare_incrementally(root: Path, revision: str) -> Comparison:
     """Gives the same preview as `compare_with`. Its verdicts lack the plans and warnings of the systems left unread."""
     head, commit = DiskFiles(root), commit_of(root, revision)
     base = files_at(root, commit)
     today = datetime.datetime.now(datetime.UTC).date()
-    key = [commit_of(root, commit, "tree"), today, list(coded_kinds)]
-    survey = cached(root, key, TypeAdapter(_Survey), lambda: _survey(base, coded_kinds, today))
+    key = [commit_of(root, commit, "tree"), today]
+    survey = cached(root, key, TypeAdapter(_Survey), lambda: _survey(base, today))
     unread = _unchanged(survey, base, head)
     while unread:
         names = {one.file: name for name, one in unread.items()}
         data = frozenset(cluster for one in unread.values() for cluster in one.clusters_with_data)
-        old = judge(load_sources(base, coded_kinds, today, unread=names))
-        new = judge_against(old, load_sources(head, coded_kinds, today, unread=names))
+        old = judge(load_sources(base, today=today, unread=names))
+        new = judge_against(old, load_sources(head, today=today, unread=names))
         if affected := _affected(unread, old, new):
             unread = {name: one for name, one in unread.items() if name not in affected}
         elif old.fatal or new.fatal or old.held - new.held:
             break  # A system that is no longer held is compared with older revisions.
         else:
             return Comparison(replace(old, unread_data_on=data), replace(new, unread_data_on=data))
-    return compare_with(root, commit, load_sources(head, coded_kinds, today))
+    return compare_with(root, commit, load_sources(head, today=today))
 
 
 def _unchanged(survey: _Survey, base: Files, head: Files) -> dict[str, _Sound]:
@@ -93,12 +91,12 @@ def _affected(unread: dict[str, _Sound], old: Verdict, new: Verdict) -> set[str]
     return unlisted | reachable(start, {name: one.contacts for name, one in unread.items()})
 
 
-def _survey(base: Files, coded_kinds: Kinds, today: datetime.date) -> _Survey:
+def _survey(base: Files, today: datetime.date) -> _Survey:
     watched = WatchedFiles(base)
     # With no registry, only the platform's own files are read.
-    load_sources(EditedFiles(watched, {REGISTRY_FILE: None}), coded_kinds, today)
+    load_sources(EditedFiles(watched, {REGISTRY_FILE: None}), today=today)
     survey = _Survey()
-    for batch in judge_in_batches(replace(load_sources(base, coded_kinds, today), files=watched), _survey_batch):
+    for batch in judge_in_batches(replace(load_sources(base, today=today), files=watched), _survey_batch):
         survey.sound |= batch.sound
         survey.paths |= batch.paths
         survey.globs |= batch.globs
