@@ -11,7 +11,7 @@ from moorage.core.problems import MoorageError, counted, printable
 from moorage_cli.output import PROBLEM, load, progress, say
 
 if TYPE_CHECKING:
-    from moorage.report.changes import Change
+    from moorage.core.changes import Change
     from moorage.report.health import PartStatus
     from moorage_stacks.decision import Intent
     from moorage_stacks.deploy import Deployer, Preview

@@ -4,12 +4,12 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from moorage.core.changes import FieldChange
 from moorage.core.models import Json
 from moorage.core.objects import ceded_fields
 from moorage.core.part import PartId
 from moorage.core.problems import Problem
 from moorage.link.sources import Sources
-from moorage.report.changes import FieldChange
 from moorage.report.drift import drifted_fields, hand_managers
 from moorage.report.faults import catching_faults
 from moorage.report.render import HIDDEN

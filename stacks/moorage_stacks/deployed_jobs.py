@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pulumi
 
 from moorage.core import names
-from moorage.report.changes import Change, dig
+from moorage.core.changes import Change, dig
 from moorage.workload.raw.shapes import mounted_claims
 from moorage.workload.run.jobs import declared_name
 from moorage_components.objects import child_name

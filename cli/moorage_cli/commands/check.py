@@ -36,22 +36,22 @@ def check(
 ) -> None:
     """Report every problem, with its file, line and remedy."""
     from moorage.guard.history import compare_with, judge_with_incumbents
-    from moorage.guard.shares import problems_in_shares
+    from moorage.guard.parallel import problems_in_parallel
     from moorage.link.selection import sources_for
     from moorage.report.annotations import annotation
     from moorage.report.codeowners import codeowners_warnings
     from moorage.source.files import DiskFiles
-    from moorage_stacks.types import unknown_stack_types
+    from moorage_stacks.types import stack_problems
 
     root = Path.cwd()
     sources, is_wanted = sources_for(root, files or [])
     if base:
         problems = compare_with(root, base, sources).problems + codeowners_warnings(sources, DiskFiles(root))
-    elif (clean := problems_in_shares(sources)) is not None:
+    elif (clean := problems_in_parallel(sources)) is not None:
         problems = clean
     else:
         problems = judge_with_incumbents(root, sources).problems
-    problems = list(filter(is_wanted, [*unknown_stack_types(sources.files), *problems]))
+    problems = list(filter(is_wanted, [*stack_problems(sources.files), *problems]))
 
     if output is CheckFormat.json:
         print_json([asdict(problem) for problem in problems])

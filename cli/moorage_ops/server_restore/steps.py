@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from moorage.core import names
+from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import condition_of
 from moorage.core.problems import MoorageError
-from moorage.report.changes import dig
 from moorage.workload.raw.shapes import mounted_claims
 from moorage_ops.server_restore.filling import fill, remove_helpers
 from moorage_ops.server_restore.journal import Journal, journal_map, write_journal
