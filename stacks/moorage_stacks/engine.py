@@ -60,7 +60,9 @@ def run_engine(
     try:
         with _on_path(), _interrupts_left_to_pulumi():
             variables = {"PULUMI_SKIP_UPDATE_CHECK": "true", **(env or {})}
-            workspace = automation.LocalWorkspace(work_dir=str(stack.root), program=guarded, env_vars=variables)
+            workspace = automation.LocalWorkspace(
+                work_dir=str(stack.root), program=guarded, env_vars=variables, pulumi_command=_pulumi()
+            )
             engine = _Stack(stack.qualified or stack.name, workspace)
             if is_preview:
                 engine.preview(parallel=PARALLEL, target=targets, on_event=outcome.take, color="never")
@@ -79,6 +81,12 @@ def run_engine(
         if not outcome.failures:
             raise MoorageError(_explain(stack, error, outcome)) from None
     return outcome
+
+
+@cache
+def _pulumi() -> automation.PulumiCommand:
+    """Made once, because making it runs `pulumi version`."""
+    return automation.PulumiCommand(skip_version_check="PULUMI_AUTOMATION_API_SKIP_VERSION_CHECK" in os.environ)
 
 
 @cache

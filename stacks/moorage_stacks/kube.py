@@ -1,5 +1,6 @@
 """The live cluster. It is asked through kubectl, which reads a kubeconfig exactly as Pulumi's provider does."""
 
+import contextlib
 import json
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ from moorage_stacks.programs import ProgramFailed, run
 
 ObjectKey = tuple[str, str, str]
 
+# Starting kubectl takes as long as fetching dozens of objects, so this many are first asked for in one call.
+_AT_ONCE = 200
 _UNKNOWN_KIND = (
     "no matches for kind",
     "doesn't have a resource type",
@@ -62,11 +65,14 @@ class Kube:
     def items(self, *args: str, stdin: str = "") -> list[Json]:
         """What `kubectl get` finds. Empty if the cluster does not know the kind."""
         try:
-            text = self.run("get", "--output=json", "--show-managed-fields", *args, stdin=stdin)
+            return self._items(*args, stdin=stdin)
         except ProgramFailed as error:
             if any(words in error.stderr for words in _UNKNOWN_KIND):
                 return []
             raise
+
+    def _items(self, *args: str, stdin: str) -> list[Json]:
+        text = self.run("get", "--output=json", "--show-managed-fields", *args, stdin=stdin)
         found: Json = json.loads(text) if text.strip() else {"items": []}
         items: list[Json] = found.get("items", [found])
         return items
@@ -77,14 +83,16 @@ class Kube:
 
     def existing(self, bodies: Iterable[Json], *, forbidden: set[str] | None = None) -> dict[ObjectKey, Json]:
         """The live objects that have the kinds and names of `bodies`. Given `forbidden`, unreadable kinds go there."""
-        by_kind: dict[str, list[Json]] = {}
-        for body in bodies:
-            by_kind.setdefault(body["kind"], []).append(stub_of(body))
+        stubs, flags = [stub_of(body) for body in bodies], ("--filename=-", "--ignore-not-found")
+        kinds = dict.fromkeys(one["kind"] for one in stubs)
+        if len(kinds) > 1 and len(stubs) <= _AT_ONCE:
+            with contextlib.suppress(ProgramFailed):
+                return {key_of(body): body for body in self._items(*flags, stdin=as_list(stubs))}
 
         def fetch(kind: str) -> list[Json]:
-            return self.items("--filename=-", "--ignore-not-found", stdin=as_list(by_kind[kind]))
+            return self.items(*flags, stdin=as_list([one for one in stubs if one["kind"] == kind]))
 
-        return {key_of(body): body for found in _each_kind(fetch, by_kind, forbidden).values() for body in found}
+        return {key_of(body): body for found in _each_kind(fetch, kinds, forbidden).values() for body in found}
 
     def labelled(
         self, kinds: Iterable[tuple[str, str]], selector: str, namespaces: Sequence[str]

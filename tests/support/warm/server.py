@@ -16,13 +16,9 @@ import threading
 from pathlib import Path
 
 from moorage.core.models import Spec
+from moorage_cli.main import make_app
 
-IMPORTED = (
-    "moorage_cli.main",
-    "moorage_stacks.program",
-    "moorage_stacks.deploy",
-    "moorage_ops.sandbox.random_stand_in",
-)
+IMPORTED = ("moorage_stacks.program", "moorage_stacks.deploy", "moorage_ops.sandbox.random_stand_in")
 # Pulumi asks this before every run, to find the plugins that the program needs.
 PIP_LIST = ["-m", "pip", "list", "-v", "--format", "json"]
 
@@ -88,6 +84,7 @@ def main():
     os.environ["GRPC_VERBOSITY"] = "NONE"
     for module in IMPORTED:
         importlib.import_module(module)
+    make_app()
     build_validators(Spec)
     gc.freeze()
 
