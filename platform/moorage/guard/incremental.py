@@ -34,7 +34,6 @@ class _Sound:
 
     file: str
     pin_files: list[str]
-    clusters_with_data: list[str]
     contacts: Contacts
 
 
@@ -56,7 +55,6 @@ def compare_incrementally(root: Path, revision: str) -> Comparison:
     unread = _unchanged(survey, base, head)
     while unread:
         names = {one.file: name for name, one in unread.items()}
-        data = frozenset(cluster for one in unread.values() for cluster in one.clusters_with_data)
         old = judge(load_sources(base, today=today, unread=names))
         new = judge_against(old, load_sources(head, today=today, unread=names))
         if affected := _affected(unread, old, new):
@@ -64,7 +62,7 @@ def compare_incrementally(root: Path, revision: str) -> Comparison:
         elif old.fatal or new.fatal or old.held - new.held:
             break  # A system that is no longer held is compared with older revisions.
         else:
-            return Comparison(replace(old, unread_data_on=data), replace(new, unread_data_on=data))
+            return Comparison(old, new)
     return compare_with(root, commit, load_sources(head, today=today))
 
 
@@ -117,8 +115,7 @@ def _survey_batch(verdict: Verdict) -> _Survey:
         mentions_unknown = any(mention.system not in listed for mention in mentions_in(entry))
         if entry.where.document.file != REGISTRY_FILE and not mentions_unknown and _is_quiet(system, sources):
             pin_files = [pins_file(name, environment) for environment in entry.spec.environments]
-            with_data = [environment.cluster for environment in system.environments if environment.args.has_data]
-            sound[name] = _Sound(entry.where.document.file, pin_files, with_data, contacts)
+            sound[name] = _Sound(entry.where.document.file, pin_files, contacts)
     return _Survey(sound, sources.files.paths, sources.files.globs)
 
 

@@ -46,8 +46,6 @@ class Verdict:
     is_contested: bool = False
     # As `plan`, with the held systems too.
     linked: Plan = field(default_factory=dict)
-    # The clusters where a system that was left unread has data.
-    unread_data_on: frozenset[str] = frozenset()
 
     @property
     def fatal(self) -> list[Problem]:
@@ -67,10 +65,8 @@ class Verdict:
     def shared_groups(self, cluster: str, kept: Iterable[DeployedSystem] = ()) -> list[SharedGroup]:
         """`kept` are the systems that stay as they are, whose data counts too."""
         planned = (environment for system in self.plan.values() for environment in system.on(cluster))
-        has_data = (
-            cluster in self.unread_data_on
-            or any(environment.args.has_data for environment in planned)
-            or any(part.is_protected for system in kept for part in system.parts.values())
+        has_data = any(environment.args.has_data for environment in planned) or any(
+            part.is_protected for system in kept for part in system.parts.values()
         )
         sources, own = self.sources, self.sources.clusters[cluster]
         # No feature's group depends on another's, so this order only decides how `render` lists them.
