@@ -185,7 +185,7 @@ REFUSED = {
     "this sysctls": shop(podSpec={"securityContext": {"sysctls": [{"name": "kernel.msgmax", "value": "1"}]}}),
     "evict other teams' pods": shop(podSpec={"priorityClassName": "system-node-critical"}),
     "cluster's own nodes": shop(podSpec={"tolerations": [{"operator": "Exists"}]}),
-    "not shaped like a pod's spec": shop(podSpec={"tolerations": "all"}),
+    "'all' here; write a list": shop(podSpec={"tolerations": "all"}),
     "a field has no value": shop(podSpec={"securityContext": None}),
 }
 

@@ -65,6 +65,7 @@ def test_files_hold_several_objects_and_the_components_own_image_follows_its_pin
     job = deep_merged(
         thing("batch/v1", "Job"), {"spec": {"template": with_container(image="ghcr.io/acme/app")["spec"]["template"]}}
     )
+    job["spec"]["template"]["spec"]["restartPolicy"] = "Never"
     verdict = accepted(
         shop("more/{env}.yaml", job, thing("monitoring.coreos.com/v1", "PodMonitor")),
         files={"more/dev.yaml": text},
@@ -127,10 +128,10 @@ REFUSED = {
     "keep other teams' pods off": deployment(
         affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"namespaceSelector": {}}]}}
     ),
-    "not shaped like a Deployment": deployment(containers="one"),
-    "cannot be read": with_container(resources={"limits": {"memory": "lots"}}),
+    "write a list": deployment(containers="one"),
+    "write it like 250m or 1Gi": with_container(resources={"limits": {"memory": "lots"}}),
     "needs apiVersion, kind and metadata.name": {"kind": "ConfigMap"},
-    "needs that name": thing("v1", "Service", metadata={"name": "api"}),
+    "needs that name": thing("v1", "Service", metadata={"name": "api"}, spec={"ports": [{"port": 80}]}),
     "is missing or empty": "nowhere.yaml",
     "leads outside the repository": "../x.yaml",
 }
@@ -185,9 +186,12 @@ def edited(manifest, **spec):
 
 
 def test_an_edit_that_would_replace_an_object_is_refused():
-
+    more = {"more": "x"}
     assert edited(deployment(), replicas=2) == []
-    assert "deleted and created again" in edited(deployment(), selector={"matchLabels": {"more": "x"}})[0]
+    assert (
+        "deleted and created again"
+        in edited(deployment(), selector={"matchLabels": more}, template={"metadata": {"labels": more}})[0]
+    )
     assert "deleted and created again" in edited(CLAIM, storageClassName="fast")[0]
 
 

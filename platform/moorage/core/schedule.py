@@ -30,7 +30,7 @@ def _is_term(term: str, low: int, high: int, words: tuple[str, ...]) -> bool:
     return ends == sorted(ends) and all(low <= end <= high for end in ends)
 
 
-def _schedule(text: str) -> str:
+def checked_schedule(text: str) -> str:
     fields = text.split()
     if text in _MACROS:
         return text
@@ -42,7 +42,7 @@ def _schedule(text: str) -> str:
     return " ".join(fields)
 
 
-Schedule = Annotated[str, AfterValidator(_schedule)]
+Schedule = Annotated[str, AfterValidator(checked_schedule)]
 
 
 def with_seconds(schedule: str) -> str:

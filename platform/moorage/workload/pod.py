@@ -17,6 +17,8 @@ _FIRST_UNPRIVILEGED_PORT = 1024
 
 
 def pod_template(args: WorkloadArgs, labels: Mapping[str, str]) -> Json:
+    # The API server refuses a sleep that is longer than the grace period.
+    sleep = min(_PRE_STOP_SECONDS, args.pod_spec.get("terminationGracePeriodSeconds", _PRE_STOP_SECONDS))
     serving = present(
         command=list(args.command),
         args=list(args.args),
@@ -26,7 +28,7 @@ def pod_template(args: WorkloadArgs, labels: Mapping[str, str]) -> Json:
             *(args.ports[name].container_port(name) for name in sorted(args.ports)),
         ],
         **args.probes.fields(args.port),
-        lifecycle=args.port and {"preStop": {"sleep": {"seconds": _PRE_STOP_SECONDS}}},
+        lifecycle=args.port and sleep and {"preStop": {"sleep": {"seconds": sleep}}},
     )
     template = _template(args, {**labels, names.ROLE: names.MAIN_ROLE}, serving)
     pod = template["spec"]

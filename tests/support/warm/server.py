@@ -54,7 +54,8 @@ def supervise(child, connection):
 
     def kill_when_the_client_goes():
         connection.recv(1)
-        os.kill(child, signal.SIGKILL)
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(child, signal.SIGKILL)
 
     threading.Thread(target=kill_when_the_client_goes, daemon=True).start()
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

@@ -43,13 +43,6 @@ _OPEN_TO_POD_SPEC = (
     *("securityContext", "setHostnameAsFQDN", "shareProcessNamespace", "subdomain", "terminationGracePeriodSeconds"),
     *("tolerations", "topologySpreadConstraints"),
 )
-_SHAPES = {
-    "nodeSelector": dict,
-    "dnsConfig": dict,
-    "hostAliases": list,
-    "topologySpreadConstraints": list,
-    "terminationGracePeriodSeconds": int,
-}
 _HAS_ITS_OWN_KEY = {
     "containers": "the component's keys and sidecars",
     "initContainers": "initContainers",
@@ -94,9 +87,6 @@ def pod_breaches(pod: Json, priority_classes: Container[str]) -> Iterator[Breach
             yield Breach(("volumes", index, key), f"a {key} volume is not allowed; use one of: {', '.join(_VOLUMES)}")
     if "resources" in pod:
         yield Breach(("resources",), "ceilings and quotas count containers; set their resources instead")
-    for key, expected in _SHAPES.items():
-        if key in pod and not isinstance(pod[key], expected):
-            yield Breach((key,), f"found {shown(pod[key])}, which {key} cannot be; see Kubernetes' reference")
     yield from _scheduling(pod, priority_classes)
     yield from under(("securityContext",), _security(pod.get("securityContext", {})))
     for path, container in containers_of(pod):

@@ -10,7 +10,9 @@ from typing import Any
 
 from moorage.core.models import Json
 from moorage.core.problems import shown
+from moorage.workload.raw.consistency import inconsistencies
 from moorage.workload.raw.pod_rules import Breach, containers_of, pod_breaches, under
+from moorage.workload.raw.schema import schema_breaches
 from moorage.workload.raw.shapes import SERVING_KINDS, claims_in, footprints_of, secret_names, template_path, value_at
 
 KINDS = {
@@ -57,12 +59,22 @@ def breaches(body: Json, confines: Confines) -> list[Breach]:
         if refused := list(_kind(body, confines)):
             return refused
         footprints_of(body, [body])
-        return [*_metadata(body, confines), *_content(body, confines)]
+        own = [*_metadata(body, confines), *_content(body, confines)]
     except ValueError:
-        return [Breach((), "its replicas, resources or storage cannot be read; write them like 2, 250m and 512Mi")]
+        message = "its replicas, resources or storage cannot be read; write them like 2, 250m and 512Mi"
+        return _invalid(body) or [Breach((), message)]
     except (AttributeError, KeyError, TypeError) as error:
         missing = f"; it lacks {error}" if isinstance(error, KeyError) else ""
-        return [Breach((), f"this is not shaped like a {body['kind']}{missing}; compare it with Kubernetes' reference")]
+        message = f"this is not shaped like a {body['kind']}{missing}; compare it with Kubernetes' reference"
+        return _invalid(body) or [Breach((), message)]
+    if body["kind"] not in KINDS or not all(breach.is_mild for breach in own):
+        return own
+    return own + (_invalid(body) or list(inconsistencies(body)))
+
+
+def _invalid(body: Json) -> list[Breach]:
+    group, _, version = body["apiVersion"].rpartition("/")
+    return schema_breaches(body, f"{group or 'core'}.{version}.{body['kind']}") if body["kind"] in KINDS else []
 
 
 def reach_breach(body: Json, others: Collection[Json]) -> str | None:
