@@ -1,1 +1,1 @@
-"""The `moorage` command: parse, call, print. Imports are lazy, so that `check` never loads Pulumi."""
+"""The `moorage` command: parse, call, print. Only the command that runs is loaded."""

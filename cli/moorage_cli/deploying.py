@@ -7,12 +7,18 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
+from moorage.config.stacks import CONFIG_KEY, read_stack
+from moorage.core.changes import Change
 from moorage.core.problems import MoorageError, counted, printable
+from moorage.report.health import PartStatus
+from moorage.report.render import not_deployed
+from moorage.source.files import DiskFiles
 from moorage_cli.output import PROBLEM, load, progress, say
+from moorage_ops.status import statuses
+from moorage_stacks.programs import require_program, search_path
+from moorage_stacks.stack import Stack
 
 if TYPE_CHECKING:
-    from moorage.core.changes import Change
-    from moorage.report.health import PartStatus
     from moorage_stacks.decision import Intent
     from moorage_stacks.deploy import Deployer, Preview
     from moorage_stacks.events import Outcome
@@ -21,30 +27,19 @@ _PAST = {"create": "created", "update": "updated", "replace": "replaced", "delet
 
 
 def is_cluster(stack: str) -> bool:
-    from moorage.config.stacks import CONFIG_KEY, read_stack
-    from moorage.source.files import DiskFiles
-
     return read_stack(DiskFiles(Path.cwd()), stack).key == CONFIG_KEY
 
 
 def run_plain_pulumi(stack: str, *args: str, refused: bool) -> NoReturn:
     """Moorage summarises only a cluster's changes. For another type of stack, Pulumi's own output is shown."""
-    from moorage_stacks.programs import require_program, search_path
-
     if refused:
         raise typer.BadParameter("that option is for clusters' stacks")
-    os.execve(
-        require_program("pulumi"),
-        ["pulumi", *args, "--stack", stack],
-        {**os.environ, "PATH": search_path()},
-    )
+    os.execve(require_program("pulumi"), ["pulumi", *args, "--stack", stack], os.environ | {"PATH": search_path()})
 
 
 def open_deployer(
     stack: str, env: Mapping[str, str] | None = None, *, read_ahead: bool = False, decrypted: bool = False
 ) -> "Deployer":
-    from moorage_stacks.stack import Stack
-
     own = Stack(Path.cwd(), stack)
     if read_ahead:
         own.read_ahead(decrypted=decrypted)
@@ -60,17 +55,13 @@ def intent_for(systems: list[str] | None, *, changed: bool = False) -> "Intent":
 
 
 def run_preview(deployer: "Deployer", intent: "Intent", *, will_apply: bool = False) -> "Preview":
-    from moorage.report.render import not_deployed
-
     with progress(f"Previewing {deployer.stack.name}"):
         previewed = deployer.preview(intent, will_apply=will_apply)
     if intent.changed:
         selected = sorted(previewed.decision.intent.only or ())
         say(f"Changed since the last deploy: {', '.join(selected) or 'no system'}.")
-    for line in (
-        *previewed.warnings,
-        *not_deployed(previewed.decision.verdict, deployer.stack.name, intent.only or ()),
-    ):
+    unpinned = not_deployed(previewed.decision.verdict, deployer.stack.name, intent.only or ())
+    for line in (*previewed.warnings, *unpinned):
         say(printable(line))
     return previewed
 
@@ -97,24 +88,18 @@ def finish(previewed: "Preview", applied: "Outcome") -> None:
         raise typer.Exit(PROBLEM)
 
 
-def _failing_parts(previewed: "Preview", applied: "Outcome") -> list["PartStatus"]:
+def _failing_parts(previewed: "Preview", applied: "Outcome") -> list[PartStatus]:
     """Asks the cluster why the failed parts are not ready. Pulumi only knows that it timed out."""
-    from moorage_ops.status import statuses
-
     decision, systems = previewed.decision, {part.system for part in applied.failed_parts} - {""}
     try:
         found = statuses(decision.verdict, decision.cluster.name, systems, []) if systems else []
     except MoorageError:
         return []
-    return [
-        one
-        for one in found
-        if (one.system, one.environment, one.type, one.name) in applied.failed_parts
-        and one.health in ("failing", "progressing")
-    ]
+    unwell = (one for one in found if one.health in ("failing", "progressing"))
+    return [one for one in unwell if (one.system, one.environment, one.type, one.name) in applied.failed_parts]
 
 
-def _say_done(change: "Change") -> None:
+def _say_done(change: Change) -> None:
     place = f"{change.part.system}/{change.part.environment}" if change.part.system else change.cluster
     if change.kind != "Password":
         say(f"  {place}: {_PAST[change.operation]} {change.kind} {change.name}")

@@ -9,7 +9,6 @@ import typer
 
 from moorage.core.problems import MoorageError
 from moorage_cli.commands import COMMANDS
-from moorage_cli.output import PROBLEM, say
 
 
 def make_app(wanted: str = "") -> typer.Typer:
@@ -65,10 +64,8 @@ def main() -> None:
     try:
         make_app(*words[:1])(prog_name="moorage")
     except MoorageError as error:
-        say(str(error))
-        sys.exit(PROBLEM)
+        sys.exit(str(error))
     except OSError as error:
-        say(f"{error.filename or 'moorage'}: {error.strerror or error}")
-        sys.exit(PROBLEM)
+        sys.exit(f"{error.filename or 'moorage'}: {error.strerror or error}")
     finally:
         gc.freeze()

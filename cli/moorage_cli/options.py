@@ -4,16 +4,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from moorage_cli.output import ReviewFormat
-
 StackArgument = Annotated[str, typer.Argument(metavar="STACK", help="The cluster's stack, such as dev.")]
 SystemsOption = Annotated[list[str] | None, typer.Option("--system", metavar="S", help="Only this system. Repeatable.")]
 FormatOption = Annotated[Literal["text", "json"], typer.Option("--format")]
-ReviewFormatOption = Annotated[ReviewFormat, typer.Option("--format")]
+ReviewFormatOption = Annotated[Literal["text", "markdown", "json"], typer.Option("--format")]
 DetailsOption = Annotated[bool, typer.Option("--details", help="List each object, and each field that changes.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Deleting data still needs policy.yaml.")]
-
-
 EnvironmentOption = Annotated[str, typer.Option("--env", metavar="E", help="The environment.")]
 ChangedOption = Annotated[
     bool, typer.Option("--changed", help="Only the systems that differ from what was last applied with success.")

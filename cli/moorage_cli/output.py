@@ -7,22 +7,18 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
 
 import typer
 
 from moorage.core.problems import Problem, printable
-
-if TYPE_CHECKING:
-    from moorage.guard.verdict import Verdict
-    from moorage.link.sources import Sources
-    from moorage.report.review import Review
+from moorage.guard.history import judge_with_incumbents
+from moorage.guard.verdict import Verdict, judge
+from moorage.link.load import load_sources
+from moorage.link.sources import Sources
+from moorage.source.files import DiskFiles
 
 PROBLEM = 1
 _HEARTBEAT_SECONDS = 30
-
-
-ReviewFormat = Literal["text", "markdown", "json"]
 
 
 def say(message: str) -> None:
@@ -45,35 +41,16 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def print_review(review: "Review", output: ReviewFormat, *, details: bool) -> None:
-    from moorage.report.markdown import COMMENT_LIMIT, as_markdown
-    from moorage.report.text import as_data, as_text
-
-    if output == "json":
-        print_json(as_data(review))
-    elif output == "markdown":
-        print(as_markdown(review, limit=COMMENT_LIMIT), end="")
-    else:
-        print(as_text(review, details=details), end="", flush=True)
-
-
-def load() -> "Sources":
-    from moorage.link.load import load_sources
-    from moorage.source.files import DiskFiles
-
+def load() -> Sources:
     return load_sources(DiskFiles(Path.cwd()))
 
 
-def judged() -> "Verdict":
-    from moorage.guard.verdict import judge
-
+def judged() -> Verdict:
     return judge(load()).unless_fatal()
 
 
-def judged_with_history() -> "Verdict":
+def judged_with_history() -> Verdict:
     """Where two entries want one name, the last commit says which had it first."""
-    from moorage.guard.history import judge_with_incumbents
-
     return judge_with_incumbents(Path.cwd(), load()).unless_fatal()
 
 

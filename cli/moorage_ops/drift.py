@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from moorage.core.changes import FieldChange
 from moorage.core.models import Json
@@ -73,33 +74,23 @@ def _compared(part: PartId, resource: Json, live: Json | None) -> Drift:
 
 def restore(kube: Kube, drift: Drift) -> None:
     """Applies what state has, by force, and then takes away what people added."""
-    apply = (
-        "apply",
-        "--server-side",
-        "--force-conflicts",
-        "--filename=-",
-        "--output=json",
-        "--show-managed-fields",
-    )
-    live = json.loads(kube.run(*apply, f"--field-manager={drift.manager}", stdin=json.dumps(drift.applied)))
-    stub = json.dumps(stub_of(live))
+
+    def apply(body: Json, manager: str) -> Any:
+        how = ("--server-side", "--force-conflicts", f"--field-manager={manager}", "--filename=-")
+        return json.loads(kube.run("apply", *how, "--output=json", "--show-managed-fields", stdin=json.dumps(body)))
+
+    live = apply(drift.applied, drift.manager)
     for entry in hand_managers(live):
         # Server-side apply removes the fields that a manager stops sending, so apply nothing in the editor's name.
         entries = [{**one, "operation": "Apply"} if one == entry else one for one in live["metadata"]["managedFields"]]
         if entry in live["metadata"]["managedFields"] and not entry.get("subresource"):
             kube.set_managed_fields(live, entries)
-            live = json.loads(kube.run(*apply, f"--field-manager={entry['manager']}", stdin=stub))
+            live = apply(stub_of(live), entry["manager"])
 
 
 def without_values(drift: Drift, message: str) -> str:
     """Hides an error about a Secret, because kubectl may quote the values that it sent."""
     return "the server refused it" if drift.applied["kind"] == "Secret" else message
-
-
-def forget(stack: Stack, deleted: list[Drift]) -> None:
-    """Drops objects that were deleted by hand from the state, so that the next `up` creates them."""
-    if deleted:
-        stack.refresh(*(f"--target={drift.urn}" for drift in deleted))
 
 
 def _masked(field: FieldChange) -> FieldChange:

@@ -4,6 +4,7 @@ import json
 import re
 from importlib import metadata, resources
 from pathlib import Path
+from typing import get_args
 
 from moorage.config.github import CONFIG_KEY, GITHUB_FILE, OWNER_KEY
 from moorage.config.stacks import stack_file, stacks_with
@@ -14,7 +15,7 @@ from moorage.edit.yaml_text import YamlText, inline
 from moorage.link.load import load_sources
 from moorage.link.sources import Sources
 from moorage.report.codeowners import CODEOWNERS_FILE, GENERATED, codeowners, fresh_codeowners
-from moorage.report.schema import FILE_KINDS, json_schema
+from moorage.report.schema import FileKind, json_schema
 from moorage.source.document import read_document
 from moorage.source.files import DiskFiles
 
@@ -33,8 +34,6 @@ _STARTING_FILES = {
     ".gitignore": "gitignore",
     "requirements.txt": "requirements.txt",
 }
-
-
 _CREDENTIALS = ".github/actions/credentials/action.yml"
 
 
@@ -48,9 +47,8 @@ def _project_name(folder: Path) -> str:
 
 def starting_files(folder: Path, source: str) -> dict[str, str]:
     """The files of a new repository. They are written once, and belong to the user from then on."""
-    return {
-        path: _template(name, project=_project_name(folder), source=source) for path, name in _STARTING_FILES.items()
-    }
+    project = _project_name(folder)
+    return {path: _template(name, project=project, source=source) for path, name in _STARTING_FILES.items()}
 
 
 def github_files(folder: Path, organization: str | None) -> dict[str, str]:
@@ -68,10 +66,8 @@ def github_files(folder: Path, organization: str | None) -> dict[str, str]:
 
 def generated_files(folder: Path, sources: Sources) -> dict[str, str]:
     """The generated files that are out of date. A file whose first-line marker was deleted is left alone."""
-    marked = {
-        f".github/workflows/{file.name}": _template("workflows", file.name)
-        for file in (_TEMPLATES / "workflows").iterdir()
-    }
+    workflows = (file.name for file in (_TEMPLATES / "workflows").iterdir())
+    marked = {f".github/workflows/{name}": _template("workflows", name) for name in workflows}
     marked[".github/actions/setup/action.yml"] = _template("setup.yml")
     if sources.github:
         marked[CODEOWNERS_FILE] = codeowners(sources, sources.github)
@@ -80,9 +76,8 @@ def generated_files(folder: Path, sources: Sources) -> dict[str, str]:
         for path, text in marked.items()
         if _text(folder / path).startswith(GENERATED) or not (folder / path).exists()
     }
-    wanted |= {
-        f"schemas/{kind}.json": json.dumps(json_schema(kind, sources.kinds), indent=1) + "\n" for kind in FILE_KINDS
-    }
+    for kind in get_args(FileKind):
+        wanted[f"schemas/{kind}.json"] = json.dumps(json_schema(kind, sources.kinds), indent=1) + "\n"
     return {path: text for path, text in sorted(wanted.items()) if _text(folder / path) != text}
 
 

@@ -1,34 +1,20 @@
-"""`moorage adopt`, and `moorage recover`, which adopts what a killed run left behind."""
+"""`moorage adopt`."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from moorage.core.problems import InvalidFiles, counted, errors
-from moorage_cli.commands.up import up
+from moorage_cli.commands.diff import print_review
 from moorage_cli.deploying import apply, finish, intent_for, open_deployer, run_preview
 from moorage_cli.options import StackArgument, SystemsOption, YesOption
-from moorage_cli.output import confirm, load, print_review, progress
-from moorage_stacks.stack import Stack
+from moorage_cli.output import confirm, progress
 
 
 def adopt(stack: StackArgument, systems: SystemsOption = None, yes: YesOption = False) -> None:
     """Take over declared objects that are already in the cluster, keeping their data and passwords."""
-    _adopt(stack, systems, yes=yes, only_our_own=False)
+    adopt_strays(stack, systems, yes=yes, only_our_own=False)
 
 
-def recover(stack: StackArgument, yes: YesOption = False) -> None:
-    """After an `up` that was killed: unlock the stack, match its state to the cluster, and finish the deploy."""
-    from moorage_ops.recover import unlock_and_refresh
-
-    cluster = load().cluster(stack)
-    confirm(f"This takes the lock of {stack} from whoever has it. Are you sure that no `up` is running?", yes=yes)
-    with progress(f"Unlocking {stack}, and reading its objects from the cluster"):
-        unlock_and_refresh(Stack(Path.cwd(), stack), cluster)
-    _adopt(stack, None, yes=yes, only_our_own=True)
-    up(stack, yes=yes)
-
-
-def _adopt(stack: str, systems: list[str] | None, *, yes: bool, only_our_own: bool) -> None:
+def adopt_strays(stack: str, systems: list[str] | None, *, yes: bool, only_our_own: bool) -> None:
     """With `only_our_own`, it takes only the objects that a killed run of this stack created."""
     from moorage_ops import adopt as adoption
     from moorage_ops.recover import is_our_own
@@ -50,15 +36,11 @@ def _adopt(stack: str, systems: list[str] | None, *, yes: bool, only_our_own: bo
     strays = [stray for stray in strays if stray.part.system not in previewed.decision.verdict.held]
     passwords = adoption.live_passwords(strays)
     print_review(previewed.review(), "text", details=False)
-    print(
-        f"\nOf these, {counted(len(strays), 'object')} and {counted(len(passwords), 'password')} exist, "
-        "and are taken over:"
-    )
+    taken = f"{counted(len(strays), 'object')} and {counted(len(passwords), 'password')}"
+    print(f"\nOf these, {taken} exist, and are taken over:")
     for stray in strays:
-        print(
-            f"  {stray.declared.key}"
-            + (f" in {stray.part.system}/{stray.part.environment}" if stray.part.system else "")
-        )
+        place = f" in {stray.part.system}/{stray.part.environment}" if stray.part.system else ""
+        print(f"  {stray.declared.key}{place}")
     confirm(f"Adopt them into {stack}?", yes=yes)
 
     with progress("Importing the passwords"):

@@ -77,9 +77,8 @@ def _print_variables(settings: list[Setting]) -> None:
     for container in dict.fromkeys(setting["container"] for setting in settings):
         print(f"\nVariables of the container {printable(container)}")
         own = (one for one in settings if one["container"] == container)
-        print_table(
-            [("", "NAME", "FROM", "VALUE"), *(("", one["name"] or "*", one["source"], _value(one)) for one in own)]
-        )
+        rows = [("", one["name"] or "*", one["source"], _value(one)) for one in own]
+        print_table([("", "NAME", "FROM", "VALUE"), *rows])
 
 
 def _value(setting: Setting) -> str:
@@ -89,16 +88,10 @@ def _value(setting: Setting) -> str:
 
 
 def _print_reach(explanation: Explanation) -> None:
-    rows = [
-        (
-            "",
-            one["who"],
-            ", ".join(one["ports"]) or "all",
-            (one["policy"] or "(none)")
-            + ("" if one["pods"] == explanation["pods"] else f", for {', '.join(one['pods'])}"),
-        )
-        for one in explanation["reachableBy"]
-    ]
+    rows = []
+    for one in explanation["reachableBy"]:
+        only = "" if one["pods"] == explanation["pods"] else f", for {', '.join(one['pods'])}"
+        rows.append(("", one["who"], ", ".join(one["ports"]) or "all", (one["policy"] or "(none)") + only))
     print("\nWho may reach it" if rows else "\nNo NetworkPolicy lets anyone reach it.")
     if rows:
         print_table([("", "WHO", "PORTS", "NETWORKPOLICY"), *rows])

@@ -2,23 +2,21 @@
 
 import sys
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from moorage.core.problems import Problem, counted, errors
+from moorage.guard.history import compare_with, judge_with_incumbents
+from moorage.guard.parallel import problems_in_parallel
+from moorage.link.selection import sources_for
+from moorage.link.sources import Sources
+from moorage.report.annotations import annotation
+from moorage.report.codeowners import codeowners_warnings
+from moorage.source.files import DiskFiles
 from moorage_cli.output import PROBLEM, print_json, say
-
-if TYPE_CHECKING:
-    from moorage.link.sources import Sources
-
-
-class CheckFormat(StrEnum):
-    text = "text"
-    json = "json"
-    github = "github"
+from moorage_stacks.types import stack_problems
 
 
 def check(
@@ -32,17 +30,9 @@ def check(
     base: Annotated[
         str | None, typer.Option(metavar="REF", help="Also judge the change since this git revision.")
     ] = None,
-    output: Annotated[CheckFormat, typer.Option("--format")] = CheckFormat.text,
+    output: Annotated[Literal["text", "json", "github"], typer.Option("--format")] = "text",
 ) -> None:
     """Report every problem, with its file, line and remedy."""
-    from moorage.guard.history import compare_with, judge_with_incumbents
-    from moorage.guard.parallel import problems_in_parallel
-    from moorage.link.selection import sources_for
-    from moorage.report.annotations import annotation
-    from moorage.report.codeowners import codeowners_warnings
-    from moorage.source.files import DiskFiles
-    from moorage_stacks.types import stack_problems
-
     root = Path.cwd()
     sources, is_wanted = sources_for(root, files or [])
     if base:
@@ -53,21 +43,20 @@ def check(
         problems = judge_with_incumbents(root, sources).problems
     problems = list(filter(is_wanted, [*stack_problems(sources.files), *problems]))
 
-    if output is CheckFormat.json:
+    if output == "json":
         print_json([asdict(problem) for problem in problems])
     else:
         for problem in problems:
-            print(annotation(problem) if output is CheckFormat.github else problem)
+            print(annotation(problem) if output == "github" else problem)
         sys.stdout.flush()
         say(_check_summary(sources, problems))
     if errors(problems):
         raise typer.Exit(PROBLEM)
 
 
-def _check_summary(sources: "Sources", problems: list[Problem]) -> str:
+def _check_summary(sources: Sources, problems: list[Problem]) -> str:
     refused = len(errors(problems))
-    found = [
-        counted(count, noun) for count, noun in ((refused, "error"), (len(problems) - refused, "warning")) if count
-    ]
+    counts = {"error": refused, "warning": len(problems) - refused}
+    found = [counted(count, noun) for noun, count in counts.items() if count]
     fleet = f"{counted(len(sources.registry.listed), 'system')} on {counted(len(sources.clusters), 'cluster')}"
     return f"{fleet}: {', '.join(found) or 'no problems'}."

@@ -30,13 +30,11 @@ def add(
     """Write a cluster's config, and create its stack. For a cluster that has its file, only the keys given change."""
     if not (Path.cwd() / stack_file(name)).exists() and not (context and tier):
         raise typer.BadParameter("a new cluster needs --context and --tier")
-    given = {"tier": tier, "context": context, "environments": environments}
+    options = {"tier": tier, "context": context, "environments": environments}
+    given = {key: value for key, value in options.items() if value}
     with progress(f"Creating the stack {name}"):
-        warnings, created = add_cluster(
-            Path.cwd(), name, {key: value for key, value in given.items() if value}, backend, secrets_provider
-        )
+        warnings, created = add_cluster(Path.cwd(), name, given, backend, secrets_provider)
     say_problems(warnings)
-    print(
-        f"{stack_file(name)} describes the cluster, and its stack {'is created' if created else 'was already there'}."
-    )
+    outcome = "is created" if created else "was already there"
+    print(f"{stack_file(name)} describes the cluster, and its stack {outcome}.")
     print(f"Next, set its domain, gateway and operators in that file, and run `moorage doctor {name}`.")

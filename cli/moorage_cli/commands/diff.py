@@ -1,80 +1,39 @@
-"""`moorage diff`, and `moorage comment`, which posts a diff or a live preview."""
+"""`moorage diff`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from moorage.core.problems import MoorageError
-from moorage_cli.commands.preview import live_review
-from moorage_cli.options import DataOption, ReviewFormatOption
-from moorage_cli.output import PROBLEM, print_review, say
-
-if TYPE_CHECKING:
-    from moorage.report.review import Review
-
-BaseOption = Annotated[str, typer.Option(metavar="REF", help="The git revision to compare with.")]
-_NOT_POSTED = {
-    "read-only": "The token may not write comments, as is usual for a fork; the preview is in the job summary.",
-    "unavailable": "GitHub is rate-limiting or unavailable, so the preview is only in the job summary.",
-}
+from moorage.guard.incremental import compare_incrementally
+from moorage.report.markdown import COMMENT_LIMIT, as_markdown
+from moorage.report.offline import review_comparison
+from moorage.report.review import Review
+from moorage.report.text import as_data, as_text
+from moorage_cli.options import ReviewFormatOption
+from moorage_cli.output import PROBLEM, print_json
 
 
 def diff(
-    base: BaseOption = "HEAD",
+    base: Annotated[str, typer.Option(metavar="REF", help="The git revision to compare with.")] = "HEAD",
     details: Annotated[bool, typer.Option(help="List each object, and each field that changes.")] = True,
     output: ReviewFormatOption = "text",
 ) -> None:
     """Preview the change since a git revision, on every cluster. It needs no credentials."""
-    review = _offline(base)
+    review = offline_review(base)
     print_review(review, output, details=details)
     if review.refusals:
         raise typer.Exit(PROBLEM)
 
 
-def comment(
-    base: Annotated[
-        str | None, typer.Option(metavar="REF", help="Post the offline preview against this revision.")
-    ] = None,
-    stack: Annotated[
-        str | None, typer.Option("--stack", metavar="STACK", help="Post this stack's live preview.")
-    ] = None,
-    data: DataOption = None,
-    number: Annotated[int | None, typer.Option("--pr", help="Default: the running workflow's.")] = None,
-    author: Annotated[str | None, typer.Option(metavar="LOGIN", help="The token's login, such as my-app[bot].")] = None,
-) -> None:
-    """Keep a preview as one comment on a pull request, and in the job summary."""
-    from moorage.report.markdown import COMMENT_LIMIT, as_markdown
-    from moorage.report.review import failed_review
-    from moorage.source.git import commit_of
-    from moorage_ops import comments
-
-    if (base is None) == (stack is None) or (data and not stack):
-        raise typer.BadParameter("give either --base, or --stack with --data if you wish")
-    pull = comments.pull_request(number)
-    try:
-        review = live_review(stack, data, changed=True) if stack else _offline(str(base))
-    except MoorageError as error:
-        # An earlier, green comment must not outlive a preview that failed.
-        say(str(error))
-        review = failed_review(error)
-    title = f"Live preview of {stack}" if stack else "Moorage"
-    how = "the engine, against the cluster" if stack else "the files alone, for every cluster"
-    footer = f"Commit {pull.commit or commit_of(Path.cwd(), 'HEAD')}, previewed from {how}."
-
-    comments.write_job_summary(as_markdown(review, title=title, footer=footer))
-    text = as_markdown(review, title=title, footer=footer, limit=COMMENT_LIMIT)
-    outcome = comments.keep_comment(
-        pull, comments.marker(stack), text, author=author, is_news=bool(review.changes or review.sections)
-    )
-    print(review.headline)
-    say(_NOT_POSTED.get(outcome, f"Comment on {pull.repository}#{pull.number}: {outcome}."))
-    if review.refusals:
-        raise typer.Exit(PROBLEM)
-
-
-def _offline(base: str) -> "Review":
-    from moorage.guard.incremental import compare_incrementally
-    from moorage.report.offline import review_comparison
-
+def offline_review(base: str) -> Review:
     return review_comparison(compare_incrementally(Path.cwd(), base))
+
+
+def print_review(review: Review, output: ReviewFormatOption, *, details: bool) -> None:
+    if output == "json":
+        print_json(as_data(review))
+    elif output == "markdown":
+        print(as_markdown(review, limit=COMMENT_LIMIT), end="")
+    else:
+        print(as_text(review, details=details), end="", flush=True)

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 import typer
 
 from moorage.core.problems import Problem, counted, in_order, printable
+from moorage.report.text import shown_value
 from moorage_cli.options import FormatOption, StackArgument, SystemsOption
 from moorage_cli.output import PROBLEM, load, print_json, say, say_problems
+from moorage_stacks.stack import Stack
 
 if TYPE_CHECKING:
     from moorage_ops.drift import Drift
@@ -30,7 +32,6 @@ def drift(stack: StackArgument, systems: SystemsOption = None, output: FormatOpt
 def read_drift(stack: str, systems: list[str] | None) -> tuple[list["Drift"], bool]:
     """Also returns False if a bug in Moorage kept some object from being compared."""
     from moorage_ops.drift import find_drift
-    from moorage_stacks.stack import Stack
 
     sources, faults = load(), list[Problem]()
     sources.refuse_unknown_systems(systems or ())
@@ -42,8 +43,6 @@ def read_drift(stack: str, systems: list[str] | None) -> tuple[list["Drift"], bo
 
 
 def print_drift(found: list["Drift"]) -> None:
-    from moorage.report.text import shown_value
-
     for one in found:
         by = f" (by {', '.join(one.changed_by)})" if one.changed_by else ""
         print(printable(f"{one.subject}{' was deleted' if one.live is None else by}"))

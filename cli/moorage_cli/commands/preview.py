@@ -2,10 +2,15 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from moorage.link.load import load_sources
+from moorage.report.markdown import as_markdown
+from moorage.report.review import Review
+from moorage.source.git import data_at
+from moorage_cli.commands.diff import print_review
 from moorage_cli.deploying import intent_for, is_cluster, open_deployer, run_plain_pulumi, run_preview
 from moorage_cli.options import (
     ChangedOption,
@@ -15,10 +20,7 @@ from moorage_cli.options import (
     StackArgument,
     SystemsOption,
 )
-from moorage_cli.output import PROBLEM, print_review
-
-if TYPE_CHECKING:
-    from moorage.report.review import Review
+from moorage_cli.output import PROBLEM
 
 
 def preview(
@@ -38,7 +40,6 @@ def preview(
     review = live_review(stack, data, systems, changed=changed)
     print_review(review, output, details=details)
     if job_summary:
-        from moorage.report.markdown import as_markdown
         from moorage_ops.comments import write_job_summary
 
         write_job_summary(as_markdown(review, title=f"Deploying {stack}"))
@@ -46,11 +47,8 @@ def preview(
         raise typer.Exit(PROBLEM)
 
 
-def live_review(stack: str, data: str | None, systems: list[str] | None = None, *, changed: bool = False) -> "Review":
+def live_review(stack: str, data: str | None, systems: list[str] | None = None, *, changed: bool = False) -> Review:
     deployer = open_deployer(stack, read_ahead=True, decrypted=changed)
-    from moorage.link.load import load_sources
-    from moorage.source.git import data_at
-
     intent = intent_for(systems, changed=changed)
     if not data:
         return run_preview(deployer, intent).review()

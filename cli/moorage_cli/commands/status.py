@@ -33,12 +33,8 @@ def _print_grid(system: str, found: list[PartStatus]) -> None:
     environments = list(dict.fromkeys(one.environment for one in found))
     cells = {(one.type, one.name, one.environment): _cell(one) for one in found}
     parts = sorted({(one.type, one.name) for one in found})
-    print_table(
-        [
-            [system, *environments],
-            *([f"  {' '.join(part)}", *(cells.get((*part, stage), "-") for stage in environments)] for part in parts),
-        ]
-    )
+    rows = [[f"  {' '.join(part)}", *(cells.get((*part, stage), "-") for stage in environments)] for part in parts]
+    print_table([[system, *environments], *rows])
     for one in found:
         if one.health not in ("healthy", "not deployed"):
             print(printable(f"  ! {one.name} in {one.environment}: {one.reason}"))

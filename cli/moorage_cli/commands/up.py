@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from moorage.core.problems import MoorageError, fault_message, printable
+from moorage_cli.commands.diff import print_review
 from moorage_cli.commands.drift import print_drift, read_drift
 from moorage_cli.deploying import apply, finish, intent_for, is_cluster, open_deployer, run_plain_pulumi, run_preview
 from moorage_cli.options import ChangedOption, DetailsOption, StackArgument, SystemsOption, YesOption
-from moorage_cli.output import PROBLEM, confirm, print_review, say
+from moorage_cli.output import PROBLEM, confirm, say
+from moorage_stacks.kube import Kube
 
 if TYPE_CHECKING:
     from moorage_stacks.deploy import Deployer
@@ -25,9 +27,8 @@ def up(
 ) -> None:
     """Preview, ask, and apply. A system that is refused or fails stops no other, and the exit code is 1."""
     if not is_cluster(stack):
-        run_plain_pulumi(
-            stack, "up", *(["--yes"] if yes else []), refused=bool(systems or changed or repair or unattended)
-        )
+        for_clusters = bool(systems or changed or repair or unattended)
+        run_plain_pulumi(stack, "up", *(["--yes"] if yes else []), refused=for_clusters)
     # A repair changes the state first.
     deployer = open_deployer(stack, read_ahead=not repair, decrypted=changed)
     is_repaired = not repair or _repair(deployer, systems, yes=yes)
@@ -46,7 +47,6 @@ def up(
 def _repair(deployer: "Deployer", systems: list[str] | None, *, yes: bool) -> bool:
     """False if some object could not be compared or restored."""
     from moorage_ops import drift
-    from moorage_stacks.kube import Kube
 
     found, restored = read_drift(deployer.stack.name, systems)
     if not found:
@@ -63,5 +63,7 @@ def _repair(deployer: "Deployer", systems: list[str] | None, *, yes: bool) -> bo
             why = drift.without_values(one, str(error)) if isinstance(error, MoorageError) else fault_message(error)
             say(printable(f"FAILED: {one.subject}: {why}"))
             restored = False
-    drift.forget(deployer.stack, [one for one in found if one.live is None])
+    # This drops what was deleted by hand from the state, so that the deploy creates it again.
+    if deleted := [f"--target={one.urn}" for one in found if one.live is None]:
+        deployer.stack.refresh(*deleted)
     return restored

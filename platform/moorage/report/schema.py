@@ -1,7 +1,7 @@
 """JSON Schema for editors, from the models that validate the files."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, GetPydanticSchema, TypeAdapter, create_model
 from pydantic.json_schema import GenerateJsonSchema, NoDefault
@@ -19,7 +19,7 @@ from moorage.link.load import SYSTEM_MODEL
 from moorage.registry.entry import COMPONENT_MODELS
 from moorage.registry.spec import resource_model
 
-FILE_KINDS = ("registry", "policy", "pins", "cluster", "type")
+FileKind = Literal["registry", "policy", "pins", "cluster", "type"]
 
 
 class _ForEditors(GenerateJsonSchema):
@@ -33,7 +33,7 @@ class _ForEditors(GenerateJsonSchema):
         return default if isinstance(default, str | int | float) else NoDefault
 
 
-def json_schema(file_kind: str, kinds: Kinds) -> Json:
+def json_schema(file_kind: FileKind, kinds: Kinds) -> Json:
     """The `registry` schema takes both registry.yaml and a file that holds one system."""
     shapes: dict[str, Any] = {
         "registry": _composed({"system": _system_model(kinds)}, _registry_or_system),

@@ -1,0 +1,21 @@
+"""`moorage recover`."""
+
+from pathlib import Path
+
+from moorage_cli.commands.adopt import adopt_strays
+from moorage_cli.commands.up import up
+from moorage_cli.options import StackArgument, YesOption
+from moorage_cli.output import confirm, load, progress
+from moorage_stacks.stack import Stack
+
+
+def recover(stack: StackArgument, yes: YesOption = False) -> None:
+    """After an `up` that was killed: unlock the stack, match its state to the cluster, and finish the deploy."""
+    from moorage_ops.recover import unlock_and_refresh
+
+    cluster = load().cluster(stack)
+    confirm(f"This takes the lock of {stack} from whoever has it. Are you sure that no `up` is running?", yes=yes)
+    with progress(f"Unlocking {stack}, and reading its objects from the cluster"):
+        unlock_and_refresh(Stack(Path.cwd(), stack), cluster)
+    adopt_strays(stack, None, yes=yes, only_our_own=True)
+    up(stack, yes=yes)
