@@ -61,7 +61,6 @@ def _kind_of(type_: str | Path | DescribedKind) -> DescribedKind:
     if isinstance(type_, DescribedKind):
         return type_
     if type_ not in shipped_kinds():
-        raise ValueError(
-            f"unknown type {shown(type_)}; {remedy(type_, shipped_kinds(), 'pass a descriptor as a Path')}"
-        )
+        advice = remedy(type_, shipped_kinds(), "pass a descriptor as a Path")
+        raise ValueError(f"unknown type {shown(type_)}; {advice}")
     return shipped_kinds()[type_]

@@ -55,13 +55,8 @@ class Environment(PartComponent[EnvironmentArgs]):
                 *installing(part.type.operators(part.args)),
                 *(resource for earlier in part.after for resource in _resources_of(known.get(earlier))),
             ]
-            self.parts[part.id] = component_of(part.type)(
-                child_name(name, part.id.name),
-                part.args,
-                pulumi.ResourceOptions(parent=self),
-                after=needed,
-                wait=wait,
-            )
+            component, own = component_of(part.type), pulumi.ResourceOptions(parent=self)
+            self.parts[part.id] = component(child_name(name, part.id.name), part.args, own, after=needed, wait=wait)
 
 
 def _resources_of(part: PartComponent[Any] | None) -> Sequence[pulumi.Resource]:

@@ -40,11 +40,6 @@ def starter_files(starter: Starter, name: str) -> dict[str, str]:
     def filled(*path: str) -> str:
         return fill_template(resources.files(__name__).joinpath(*path).read_text(), **values)
 
-    return {
-        **{
-            path: filled(starter.lang, f"{path.rpartition('/')[2]}.txt")
-            for path in (*_FILES[starter.lang], "Dockerfile")
-        },
-        ".gitignore": _IGNORED[starter.lang],
-        ".github/workflows/build.yml": filled("build.yml.txt"),
-    }
+    paths = (*_FILES[starter.lang], "Dockerfile")
+    files = {path: filled(starter.lang, f"{path.rpartition('/')[2]}.txt") for path in paths}
+    return files | {".gitignore": _IGNORED[starter.lang], ".github/workflows/build.yml": filled("build.yml.txt")}
