@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from moorage.core.problems import InvalidFiles, counted, errors
-from moorage.edit.compose.draft import Options, draft_from_compose
+from moorage.edit.compose.draft import draft_from_compose
 from moorage.edit.write import apply_edits, check_edits
-from moorage.source.files import DiskFiles
 from moorage_cli.commands.entry import EnvironmentsOption, OwnerOption
 from moorage_cli.options import FormatOption
 from moorage_cli.output import PROBLEM, load, print_json, say, say_problems
@@ -35,7 +34,7 @@ def compose(
     """Draft an entry and its pins from a Docker Compose file, and list what was not carried over."""
     root = Path.cwd()
     draft = draft_from_compose(
-        load(), DiskFiles(root), file, Options(system, owner, environments or (), profiles or ())
+        load(), file, system=system, owner=owner, envs=environments or (), profiles=profiles or ()
     )
     try:
         problems = (check_edits if dry_run else apply_edits)(root, draft.files)

@@ -69,8 +69,7 @@ class Hosts:
     def _find(self, text: str, *, is_host: bool) -> list[Address]:
         found = []
         for match in list(_ADDRESS.finditer(text)) or (_BARE.finditer(text) if is_host else ()):
-            host = next(text for key, text in match.groupdict().items() if text and key.endswith("host"))
-            if service := self.get(host):
+            if service := self.get(match[_host_group(match)]):
                 address = Address(service, match)
                 # `postgres:16` is an image.
                 is_tag = service.backend and address.part("pair_port") and (address.port or 1024) < 1024
@@ -140,11 +139,10 @@ class Client:
 
 
 def _with_host(address: Address, host: str, *, login: bool = True) -> str:
-    match = address.match
-    group = next(key for key, text in match.groupdict().items() if text and key.endswith("host"))
-    before = match.string[match.start() : match.start(group)]
-    return (
-        (before if login else before.removesuffix(address.part("login")))
-        + host
-        + match.string[match.end(group) : match.end()]
-    )
+    match, group = address.match, _host_group(address.match)
+    before, after = match.string[match.start() : match.start(group)], match.string[match.end(group) : match.end()]
+    return (before if login else before.removesuffix(address.part("login"))) + host + after
+
+
+def _host_group(match: re.Match[str]) -> str:
+    return next(key for key, text in match.groupdict().items() if text and key.endswith("host"))

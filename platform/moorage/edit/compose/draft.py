@@ -14,24 +14,16 @@ from moorage.edit.compose.naming import label
 from moorage.edit.compose.nodes import Node, Reading
 from moorage.edit.compose.secrecy import is_secret_name
 from moorage.edit.compose.services import read_services
-from moorage.edit.compose.system import SystemDraft, Target
+from moorage.edit.compose.system import SystemDraft
 from moorage.edit.entries import default_environments, new_system, system_file
 from moorage.edit.yaml_text import inline
 from moorage.link.sources import Sources
 from moorage.source.document import Where, parse_document
-from moorage.source.files import MAX_FILE_BYTES, Files
+from moorage.source.files import MAX_FILE_BYTES
 
 _LINE_LENGTH = 100
 # Leaves room for resources' names and hosts, which start with it.
 _SYSTEM_NAME_LENGTH = 30
-
-
-@dataclass(frozen=True)
-class Options:
-    system: str | None
-    owner: str | None
-    environments: Sequence[str]
-    profiles: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -43,24 +35,24 @@ class Draft:
     notes: list[Problem]
 
 
-def draft_from_compose(sources: Sources, files: Files, path: Path, options: Options) -> Draft:
+def draft_from_compose(
+    sources: Sources, path: Path, *, system: str | None, owner: str | None, envs: Sequence[str], profiles: Sequence[str]
+) -> Draft:
     if fatal := [problem for problem in errors(sources.problems) if problem.system is None]:
         raise InvalidFiles(fatal)
     root = _read(path)
     stated = root["name"].text()
-    folder = path.absolute().parent.resolve().name
-    system = options.system or label(
-        stated if stated and not UNSET.search(stated) else folder, "app", _SYSTEM_NAME_LENGTH
-    )
-    stages = list(dict.fromkeys(options.environments)) or default_environments(sources)
+    name = stated if stated and not UNSET.search(stated) else path.absolute().parent.resolve().name
+    system = system or label(name, "app", _SYSTEM_NAME_LENGTH)
+    stages = list(dict.fromkeys(envs)) or default_environments(sources)
     if not stages:
         raise MoorageError("no cluster lists an environment; add one to a cluster's config, or pass --env")
-    edits = new_system(sources, files, system, options.owner or f"team-{system}", stages)
-    for present in files.glob(f"pins/{system}/*"):
+    edits = new_system(sources, sources.files, system, owner or f"team-{system}", stages)
+    for present in sources.files.glob(f"pins/{system}/*"):
         raise MoorageError(f"there already is a file {printable(present)}; remove it, or pass another --system")
 
-    services = read_services(root, system, options.profiles)
-    drafted = SystemDraft(services, Target(system, stages, sources.policy))
+    services = read_services(root, system, profiles)
+    drafted = SystemDraft(services, system, stages, sources.policy)
     sections = drafted.sections()
     note_leftovers(root, services)
     if failures := errors(root.where.found):
@@ -73,9 +65,8 @@ def draft_from_compose(sources: Sources, files: Files, path: Path, options: Opti
     )
 
     written = {name: text for name, text in edits.items() if text is not None}
-    written[system_file(system)] += f"\n# Drafted from {printable(path.name)}.\n" + "\n".join(
-        _block({key: value}) for key, value in sections.items()
-    )
+    blocks = ("".join(f"{line}\n" for line in _lines({key: value}, 0)) for key, value in sections.items())
+    written[system_file(system)] += f"\n# Drafted from {printable(path.name)}.\n" + "\n".join(blocks)
     if pins := drafted.pins():
         written[pins_file(system, stages[0])] = "".join(f"{inline(key)}: {inline(pin)}\n" for key, pin in pins.items())
     return Draft(system, written, in_order(root.where.found))
@@ -86,9 +77,8 @@ def _read(path: Path) -> Node:
         with path.open("rb") as file:
             document = parse_document(str(path), file.read(MAX_FILE_BYTES + 1))
     except OSError as error:
-        raise MoorageError(
-            f"{printable(str(path))}: {error.strerror}; name a Compose file, like compose.yaml"
-        ) from None
+        advice = "name a Compose file, like compose.yaml"
+        raise MoorageError(f"{printable(str(path))}: {error.strerror}; {advice}") from None
     root = Node(document.data, Where(document, []), Reading())
     root.where.report_unparsed()
     if root.where.found:
@@ -105,10 +95,6 @@ def _without_secrets(problem: Problem, text: str) -> Problem:
     if (setting := re.match(r"\s*([\w.-]+):\s+[!*]", line)) and is_secret_name(setting[1]):
         return replace(problem, message="this value starts with '!' or '*', which YAML does not read as text; quote it")
     return problem
-
-
-def _block(keys: Json) -> str:
-    return "".join(f"{line}\n" for line in _lines(keys, 0))
 
 
 def _lines(keys: Json, depth: int) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """All the services as one system."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from moorage.config.policy import BUILT_IN_PROFILE, Policy
 from moorage.core import names
@@ -27,16 +26,9 @@ from moorage.link.images import is_allowed
 _NO_REGISTRY = "registry.example.com"
 
 
-@dataclass(frozen=True)
-class Target:
-    system: str
-    environments: list[str]
-    policy: Policy
-
-
 class SystemDraft:
-    def __init__(self, services: Mapping[str, Service], target: Target) -> None:
-        self._target = target
+    def __init__(self, services: Mapping[str, Service], system: str, environments: list[str], policy: Policy) -> None:
+        self._system, self._environments, self._policy = system, environments, policy
         self._components = [one for one in services.values() if one.is_component]
         self._resources = {one: one.backend for one in services.values() if one.backend}
         self._hosts, self._secrecy = Hosts(services), _secrecy(services)
@@ -53,23 +45,16 @@ class SystemDraft:
 
     def sections(self) -> Json:
         """The entry's keys after `environments`."""
-        target = self._target
         components = {one.name: self._component(one) for one in self._components}
-        secrets = draft_secrets(self._secret_values, target.system, target.environments[0], self._taken)
+        secrets = draft_secrets(self._secret_values, self._system, self._environments[0], self._taken)
         apis: Json = {}
         for resource in self._resources:
-            apis |= draft_events(
-                resource, [one for one in self._components if resource in self._needs[one]], components
-            )
+            clients = [one for one in self._components if resource in self._needs[one]]
+            apis |= draft_events(resource, clients, components)
         for name, keys in components.items():
-            keys |= {"secrets": secrets[name], "instances": {stage: {} for stage in target.environments}}
-        images = [keys["image"] for keys in components.values() if "image" in keys]
-        refused = [one for one in images if not is_allowed(one, target.policy.registries or [])]
-        extra = [
-            prefix for prefix in target.policy.extra_registries if any(is_allowed(one, [prefix]) for one in refused)
-        ]
+            keys |= {"secrets": secrets[name], "instances": {stage: {} for stage in self._environments}}
         return present(
-            registries=extra if target.policy.registries is not None else [],
+            registries=self._extra_registries([keys["image"] for keys in components.values() if "image" in keys]),
             components={name: present(**keys) for name, keys in components.items()},
             apis=apis,
             resources={one.name: draft_resource(one, backend) for one, backend in self._resources.items()},
@@ -78,14 +63,16 @@ class SystemDraft:
     def pins(self) -> Json:
         return {holder.name: holder.image.pin for holder in self._holders.values() if holder.image.pin}
 
+    def _extra_registries(self, images: list[str]) -> list[str]:
+        policy = self._policy
+        refused = [one for one in images if policy.registries is not None and not is_allowed(one, policy.registries)]
+        return [prefix for prefix in policy.extra_registries if any(is_allowed(one, [prefix]) for one in refused)]
+
     def _component(self, service: Service) -> Json:
-        needs, ports, policy = self._needs[service], self._ports[service], self._target.policy
-        client = Client(self._target.system, [one for one in needs if one.backend])
-        commands, calls, replicas = (
-            Commands(client, self._hosts, self._secrecy),
-            self._calls(needs),
-            read_replicas(service.node),
-        )
+        needs, ports, policy = self._needs[service], self._ports[service], self._policy
+        client = Client(self._system, [one for one in needs if one.backend])
+        commands = Commands(client, self._hosts, self._secrecy)
+        calls, replicas = self._calls(needs), read_replicas(service.node)
         env, self._secret_values[service.name] = draft_variables(
             service, client, calls, ports.get("port"), self._hosts, self._secrecy
         )
@@ -108,21 +95,20 @@ class SystemDraft:
     def _calls(self, needs: Needs) -> list[str]:
         for needed, node in needs.items():
             if needed.is_component and not self._ports[needed]:
-                node.note(
-                    f"{shown(needed.name)} has no port to call; if it listens, give it one, and list it in `calls`"
-                )
+                advice = "if it listens, give it one, and list it in `calls`"
+                node.note(f"{shown(needed.name)} has no port to call; {advice}")
         return [one.name for one in needs if self._ports.get(one)]
 
     def _image(self, service: Service) -> Json:
-        holder, image, system = self._holders[service.image.identity], service.image, self._target.system
+        holder, image, system = self._holders[service.image.identity], service.image, self._system
         if service.node["build"]:
             service.node["build"].note("Moorage builds nothing; have your CI build and push the image")
         if holder is not service:
             return {"imageFrom": holder.name}
-        pin = f"`moorage pin {system}/{service.name} --env {self._target.environments[0]} --tag TAG`"
+        pin = f"`moorage pin {system}/{service.name} --env {self._environments[0]} --tag TAG`"
         if not image.repository:
             image.node.note(f"it names no image to pull, so `image` is a placeholder; correct it, and run {pin}")
-            registry = next(iter(self._target.policy.registries or ()), _NO_REGISTRY).rstrip("/")
+            registry = next(iter(self._policy.registries or ()), _NO_REGISTRY).rstrip("/")
             return {"image": f"{registry}/{system}-{service.name}"}
         if not image.pin:
             image.node.note(f"its tag is missing, unset or 'latest', so it has no pin and will not run; run {pin}")
