@@ -1,5 +1,6 @@
 """The programs that tests use. `make tools` runs this module to install them all."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -32,12 +33,21 @@ def unpack_promtool(prefix):
     return True
 
 
+def built_by_go(package):
+    def build(prefix):
+        ensure([GO], contextlib.nullcontext)
+        build_step(["go", "install", package], env={"GOBIN": str(prefix / "bin"), "CGO_ENABLED": "0"})
+        return True
+
+    return build
+
+
 VALKEY = Tool("valkey", ("valkey-server", "valkey-cli"), "https://valkey.io/download/", ("valkey-server",))
 NATS = Tool(
     "nats-server",
     ("nats-server",),
     "https://nats.io/download/",
-    go_package="github.com/nats-io/nats-server/v2@v2.15.3",
+    download=built_by_go("github.com/nats-io/nats-server/v2@v2.15.3"),
 )
 KUSTOMIZE = Tool("kustomize", ("kustomize",), "https://kustomize.io/", ("kustomize",))
 ACTIONLINT = Tool("actionlint", ("actionlint",), "https://github.com/rhysd/actionlint", ("actionlint",))
@@ -52,7 +62,7 @@ MYSQL = Tool(
     "mysql", ("mysqld", "mysql"), "https://dev.mysql.com/downloads/mysql/", ("mysql-server=8.4", "mysql-client=8.4")
 )
 PROMETHEUS = Tool("prometheus", ("promtool",), "https://prometheus.io/download/", download=unpack_promtool)
-SLOTH = Tool("sloth", ("sloth",), "https://sloth.dev/", go_package="github.com/slok/sloth/cmd/sloth@v0.16.0")
+SLOTH = Tool("sloth", ("sloth",), "https://sloth.dev/", download=built_by_go("github.com/slok/sloth/cmd/sloth@v0.16.0"))
 SERVERS = (VALKEY, NATS, POSTGRESQL, RABBITMQ, SEAWEEDFS, MONGODB, MYSQL)
 TEST_TOOLS = (*SANDBOX_TOOLS, *SERVERS, PROMETHEUS, SLOTH, HELM, KUSTOMIZE, ACTIONLINT, SHELLCHECK, GO, MAVEN, NODE)
 

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import urllib.request
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,7 +38,6 @@ class Tool:
     # Where a person gets it.
     home: str
     conda: tuple[str, ...] = ()
-    go_package: str | None = None
     # Installs it into a prefix from its makers, and says whether that could be tried at all.
     download: Callable[[Path], bool] | None = None
 
@@ -99,11 +98,9 @@ def ensure(tools: Sequence[Tool], progress: Progress) -> None:
                     _install(tool, progress)
 
 
-@contextlib.contextmanager
-def locked(name: str) -> Iterator[None]:
+def locked(name: str) -> AbstractContextManager[object]:
     (cache_dir() / "locks").mkdir(parents=True, exist_ok=True)
-    with FileLock(cache_dir() / "locks" / name):
-        yield
+    return FileLock(cache_dir() / "locks" / name)
 
 
 def build_step(command: Sequence[str], *, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> None:
@@ -123,8 +120,6 @@ def build_step(command: Sequence[str], *, cwd: Path | None = None, env: Mapping[
 
 def _install(tool: Tool, progress: Progress) -> None:
     prefix = cache_dir() / "tools" / tool.name
-    if tool.go_package:
-        ensure([GO], progress)
     with progress(f"Installing {tool.name} into {prefix}"):
         try:
             install_into(tool, prefix)
@@ -145,23 +140,9 @@ def install_into(tool: Tool, prefix: Path) -> None:
     if tool.download and tool.download(prefix):
         return
     shutil.rmtree(prefix, ignore_errors=True)
-    if tool.go_package:
-        build_step(["go", "install", tool.go_package], env={"GOBIN": str(prefix / "bin"), "CGO_ENABLED": "0"})
-    elif conda := next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None):
-        build_step(
-            [
-                conda,
-                "create",
-                "--yes",
-                "--quiet",
-                "--prefix",
-                str(prefix),
-                "--override-channels",
-                "--channel",
-                "conda-forge",
-                *tool.conda,
-            ]
-        )
+    if conda := next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None):
+        channel = ("--override-channels", "--channel", "conda-forge")
+        build_step([conda, "create", "--yes", "--quiet", "--prefix", str(prefix), *channel, *tool.conda])
     else:
         library = str(cache_dir() / "tools" / "rattler")
         build_step([sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--target", library, _RATTLER])
