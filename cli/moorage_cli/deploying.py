@@ -43,6 +43,7 @@ def open_deployer(
     own = Stack(Path.cwd(), stack)
     if read_ahead:
         own.read_ahead(decrypted=decrypted)
+    # Only now, so that the export runs while Pulumi's SDK loads.
     from moorage_stacks.deploy import Deployer
 
     return Deployer(load(), own, _say_done, env or {})

@@ -45,10 +45,7 @@ def import_passwords(stack: Stack, decision: Decision, passwords: dict[Urn, str]
         return
     if not decision.state.resources:
         # A state can be added to only once a run has recorded its secrets provider.
-        def only_the_provider() -> None:
-            register_provider(decision)
-
-        run_engine(stack, only_the_provider, is_preview=False)
+        run_engine(stack, lambda: register_provider(decision), is_preview=False)
     state = stack.state()
     project = state.resources[0]["urn"].split("::")[1]
     imported = _import_in_scratch(stack.name, project, list(passwords.values()))
@@ -82,10 +79,8 @@ def take_over_fields(stack: Stack, kube: Kube, strays: list[Stray]) -> None:
     ours = stack.state().objects
     live = kube.existing(stray.live for stray in strays if key_of(stray.live) in ours)
     for key, body in live.items():
-        manager, entries = (
-            ours[key]["outputs"].get("__fieldManager"),
-            body["metadata"].get("managedFields", []),
-        )
+        manager = ours[key]["outputs"].get("__fieldManager")
+        entries = body["metadata"].get("managedFields", [])
         kept = [entry for entry in entries if entry["manager"] == manager or entry.get("subresource")]
         if len(kept) < len(entries) and any(entry["manager"] == manager for entry in kept):
             kube.set_managed_fields(body, kept)
@@ -100,7 +95,8 @@ def _import_in_scratch(stack: str, project: str, passwords: list[str]) -> dict[s
             {"type": PASSWORD_TYPE, "name": str(index), "id": password, "version": version("pulumi-random")}
             for index, password in enumerate(passwords)
         ]
-        (folder / "import.json").write_text(json.dumps({"resources": wanted}))
+        file = folder / "import.json"
+        file.write_text(json.dumps({"resources": wanted}))
         env = {
             "PULUMI_BACKEND_URL": folder.as_uri(),
             "PULUMI_CONFIG_PASSPHRASE": secrets.token_hex(16),
@@ -112,13 +108,7 @@ def _import_in_scratch(stack: str, project: str, passwords: list[str]) -> dict[s
 
         try:
             pulumi("stack", "init", "--no-select", "--secrets-provider=passphrase")
-            pulumi(
-                "import",
-                f"--file={folder / 'import.json'}",
-                "--yes",
-                "--skip-preview",
-                "--generate-code=false",
-            )
+            pulumi("import", f"--file={file}", "--yes", "--skip-preview", "--generate-code=false")
             resources = json.loads(pulumi("stack", "export", "--show-secrets"))["deployment"]["resources"]
         except ProgramFailed as error:
             reason = error.stderr

@@ -34,10 +34,9 @@ def add_cluster(
 
     originals = {path: files.read(path) for path in edits}
     warnings = apply_edits(root, edits)
+    flags = [f"--secrets-provider={secrets_provider}"] if secrets_provider else []
     try:
-        Stack(root, name).pulumi(
-            "stack", "init", *([f"--secrets-provider={secrets_provider}"] if secrets_provider else [])
-        )
+        Stack(root, name).pulumi("stack", "init", *flags)
     except MoorageError as error:
         if isinstance(error, ProgramFailed) and "already exists" in error.stderr:
             return warnings, False

@@ -75,10 +75,8 @@ def keep_comment(pull: PullRequest, first_line: str, text: str, *, author: str |
         login = author or _own_login(client)
         issue = client.get_repo(pull.repository).get_issue(pull.number)
         # Anyone can paste the marker, so the author must match too.
-        own = next(
-            (one for one in issue.get_comments() if one.body.startswith(first_line) and one.user.login == login),
-            None,
-        )
+        marked = (one for one in issue.get_comments() if one.body.startswith(first_line))
+        own = next((one for one in marked if one.user.login == login), None)
         if own is None:
             if is_news:
                 issue.create_comment(body)

@@ -74,11 +74,10 @@ def _cluster(cluster: Cluster, stack: Stack | None) -> Iterator[Finding]:
     try:
         if stack:
             state = stack.state()
-            yield (
-                Finding("problem", f"{name}: stack", f"an update was interrupted; run `moorage recover {name}`")
-                if state.is_interrupted
-                else Finding("ok", f"{name}: stack", f"{len(state.resources)} resources")
-            )
+            if state.is_interrupted:
+                yield Finding("problem", f"{name}: stack", f"an update was interrupted; run `moorage recover {name}`")
+            else:
+                yield Finding("ok", f"{name}: stack", f"{len(state.resources)} resources")
     except MoorageError as error:
         yield Finding("problem", f"{name}: stack", str(error))
     try:
@@ -111,11 +110,8 @@ def _operators(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
         elif operator.mode == "install":
             yield Finding("note", subject, "not there yet; the next `up` installs it")
         else:
-            yield Finding(
-                "problem",
-                subject,
-                f"provided, but {min(wanted - defined)} is not defined; install it, or write install",
-            )
+            missing = min(wanted - defined)
+            yield Finding("problem", subject, f"provided, but {missing} is not defined; install it, or write install")
 
 
 def _velero(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
@@ -133,11 +129,8 @@ def _storage(cluster: Cluster, kube: Kube) -> Iterator[Finding]:
     name = spec.storage_class or next(defaults, None)
     if name not in classes:
         wrong = f"there is no class {name}" if name else "there is no default class"
-        yield Finding(
-            "problem",
-            "storage class",
-            f"{wrong}; set storageClass to one of the cluster's: {', '.join(classes) or 'none'}",
-        )
+        advice = f"set storageClass to one of the cluster's: {', '.join(classes) or 'none'}"
+        yield Finding("problem", "storage class", f"{wrong}; {advice}")
     elif classes[name].get("reclaimPolicy") != "Retain" and spec.tier == "upper":
         yield Finding("note", "storage class", f"{name} deletes a volume with its claim; one with Retain is safer")
     else:
@@ -162,42 +155,28 @@ def _backend_stores(cluster: Cluster, kube: Kube) -> Iterator[Finding]:
         yield Finding("note", subject, f"the namespace {namespace} is not there yet; the next `up` creates it")
         return
     stores = kube.items("clustersecretstores.external-secrets.io", f"--selector={names.CLUSTER}={cluster.name}")
-    ready = 0
-    for store in stores:
-        condition = condition_of(store, "Ready") or {"message": "nothing has reported on it"}
-        if condition.get("status") == "True":
-            ready += 1
-            continue
-        yield Finding(
-            "problem",
-            subject,
-            f"{store['metadata']['name']} is not ready ({condition.get('message') or condition.get('reason')}); "
-            f"`moorage secret-store {cluster.name}` prints what it needs",
-        )
-    if ready == len(stores):
-        yield Finding("ok", subject, f"{backend.type}, with {counted(ready, 'store')}")
+    conditions = {store["metadata"]["name"]: condition_of(store, "Ready") for store in stores}
+    unready = {name: one for name, one in conditions.items() if one.get("status") != "True"}
+    for name, one in unready.items():
+        why = (one.get("message") or one.get("reason")) if one else "nothing has reported on it"
+        advice = f"`moorage secret-store {cluster.name}` prints what it needs"
+        yield Finding("problem", subject, f"{name} is not ready ({why}); {advice}")
+    if not unready:
+        yield Finding("ok", subject, f"{backend.type}, with {counted(len(stores), 'store')}")
 
 
 def _gateway(spec: ClusterSpec, kube: Kube) -> Iterator[Finding]:
     gateway = spec.gateway
     if gateway is None:
         return
-    found = kube.items(
-        "gateways.gateway.networking.k8s.io",
-        gateway.name,
-        f"--namespace={gateway.namespace}",
-        "--ignore-not-found",
-    )
+    place, own = f"--namespace={gateway.namespace}", f"{gateway.namespace}/{gateway.name}"
+    found = kube.items("gateways.gateway.networking.k8s.io", gateway.name, place, "--ignore-not-found")
     if found:
-        yield Finding("ok", "gateway", f"{gateway.namespace}/{gateway.name}")
+        yield Finding("ok", "gateway", own)
     elif gateway.install:
         yield Finding("note", "gateway", "not there yet; the next `up` creates it")
     else:
-        yield Finding(
-            "problem",
-            "gateway",
-            f"there is no {gateway.namespace}/{gateway.name}; create it, or add install: true",
-        )
+        yield Finding("problem", "gateway", f"there is no {own}; create it, or add install: true")
     if found and gateway.envoy:
         classes = kube.items("gatewayclasses", found[0]["spec"]["gatewayClassName"], "--ignore-not-found")
         if not any("envoyproxy.io" in one["spec"]["controllerName"] for one in classes):

@@ -22,6 +22,7 @@ from moorage.workload.raw.part import MANIFESTS
 from moorage_stacks.kube import Kube, key_of
 
 Result = Literal["passed", "failed", "not run"]
+_RESULTS: dict[str, Result] = {"healthy": "passed", "unknown": "not run"}
 
 
 class Check(NamedTuple):
@@ -70,14 +71,8 @@ def _rollouts(plan: EnvironmentPlan, kube: Kube) -> list[Check]:
         health = rollout_of(main, body) if body else Health("missing", "it is not in the cluster")
         if body and health.state == "healthy" and not body["spec"].get("replicas", 1):
             health = Health("unknown", "it has no replicas, so its version has not run")
-        results: dict[str, Result] = {"healthy": "passed", "unknown": "not run"}
-        checks.append(
-            Check(
-                f"rollout of {main.name}",
-                results.get(health.state, "failed"),
-                health.reason or "all pods run the pinned version",
-            )
-        )
+        detail = health.reason or "all pods run the pinned version"
+        checks.append(Check(f"rollout of {main.name}", _RESULTS.get(health.state, "failed"), detail))
     return checks
 
 
@@ -86,21 +81,13 @@ def _urls(plan: EnvironmentPlan, system: str, template: str | None) -> list[Chec
         return [Check("url", "not run", 'the environment has no url; set one, such as url: "https://{host}/healthz"')]
     serving = [part.args for part in plan.parts if isinstance(part.args, WorkloadArgs) and part.args.port]
     # A login would answer in the component's place.
-    hosts = {args.name: [route.hostname for route in args.routes if not route.auth] for args in serving}
-    exposed = [args for args in serving if hosts[args.name]]
-    urls = {
-        names.fill(
-            template,
-            host=next(iter(hosts[args.name]), ""),
-            component=args.name,
-            system=system,
-            env=plan.name,
-        )
-        for args in (exposed if exposed or "{host}" in template else serving)
-    }
-    return [_get(url) for url in sorted(urls)] or [
-        Check("url", "not run", "no deployed component is exposed without a login, so the url has no host")
-    ]
+    hosts = {args.name: next((route.hostname for route in args.routes if not route.auth), "") for args in serving}
+    exposed = {name: host for name, host in hosts.items() if host}
+    asked = exposed if exposed or "{host}" in template else hosts
+    urls = {names.fill(template, host=host, component=one, system=system, env=plan.name) for one, host in asked.items()}
+    if not urls:
+        return [Check("url", "not run", "no deployed component is exposed without a login, so the url has no host")]
+    return [_get(url) for url in sorted(urls)]
 
 
 def _get(url: str) -> Check:

@@ -26,9 +26,8 @@ def changed_systems(built: Mapping[str, Built], state: State, wait: int) -> set[
     applied: dict[str, _Entries] = {}
     for part, entries in _entries(state, SYSTEM_TYPE).items():
         applied.setdefault(part.system, {})[part] = entries
-    differing = {
-        name for name in {*built, *applied} if not _is_applied(built.get(name, {}), applied.get(name, {}), wait)
-    }
+    everyone = {*built, *applied}
+    differing = {name for name in everyone if not _is_applied(built.get(name, {}), applied.get(name, {}), wait)}
     return {*differing, *(urn.system or "" for urn in state.unfinished | state.superseded)} - {""}
 
 
@@ -85,11 +84,8 @@ def _part_is_applied(objects: list[Object], entries: dict[str, Json], wait: int)
 def _object_is_applied(built: Object, inputs: Json, passwords: dict[Password, str], wait: int) -> bool:
     body = awaiting_confirmation(as_applied(built, wait))
     if built.secret_values:
-        is_readable = SECRET_SIGNATURE not in inputs.get("data", {})
-        data = (
-            {key: encoded(value, passwords) for key, value in built.secret_values.items()}
-            if is_readable
-            else inputs["data"]
-        )
-        body = body | {"data": data}
+        if SECRET_SIGNATURE in inputs.get("data", {}):
+            body = body | {"data": inputs["data"]}
+        else:
+            body = body | {"data": {key: encoded(value, passwords) for key, value in built.secret_values.items()}}
     return without_ceded_fields(body) == without_ceded_fields(inputs)

@@ -35,13 +35,8 @@ def register(decision: Decision, confirmer: Confirmer, left_out: Container[str] 
     shared: dict[str, Sequence[pulumi.CustomResource]] = {}
     for group in groups:
         parent = _platform(group.name, provider)
-        shared[group.name] = register_objects(
-            parent,
-            group.name,
-            group.objects,
-            [operators[name] for name in group.operators if name in operators],
-            0,
-        )
+        installing = [operators[name] for name in group.operators if name in operators]
+        shared[group.name] = register_objects(parent, group.name, group.objects, installing, wait=0)
         parent.register_outputs({})
     offered: dict[PartId, PartComponent[Any]] = {}
     # Providers of shared services come first, so that the systems that attach to them can depend on them.
@@ -65,9 +60,8 @@ def register(decision: Decision, confirmer: Confirmer, left_out: Container[str] 
 def _is_kept(decision: Decision, groups: set[str], left_out: Container[str]) -> Callable[[Urn], bool]:
     """Tells which resources must stay in the state although this run did not declare them."""
     staying = [system for name, system in decision.deployed.systems.items() if decision.stays(name)]
-    has_routes = any(
-        kind == "HTTPRoute" for system in staying for part in system.parts.values() for kind, _ in part.objects
-    )
+    parts = (part for system in staying for part in system.parts.values())
+    has_routes = any(kind == "HTTPRoute" for part in parts for kind, _ in part.objects)
     unfinished = decision.state.unfinished
 
     def is_kept(urn: Urn) -> bool:

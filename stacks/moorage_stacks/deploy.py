@@ -62,32 +62,26 @@ class Deployer:
             if not outcome.failures:
                 return Preview(decision, changes, outcome.warnings)
             if None in outcome.failures or outcome.failures.keys() <= intent.failed.keys():
-                raise MoorageError(
-                    "the preview failed: "
-                    + "; ".join(f"{system or self.stack.name}: {why}" for system, why in outcome.failures.items())
-                )
+                reasons = (f"{system or self.stack.name}: {why}" for system, why in outcome.failures.items())
+                raise MoorageError(f"the preview failed: {'; '.join(reasons)}")
             failed = {system: why for system, why in outcome.failures.items() if system}
             intent = replace(intent, failed={**intent.failed, **failed})
 
     def apply(self, preview: Preview) -> Outcome:
         """Pulumi runs deletes even after a failure, so they get a run of their own, without the systems that failed."""
         removals = [change for change in preview.changes if change.operation == "delete" and change.part.system]
-        intent = preview.decision.intent
-        first = self._run(
-            replace(preview.decision, intent=replace(intent, keep_removed=bool(removals))), is_preview=False
-        )
+        decision, intent = preview.decision, preview.decision.intent
+        first = self._run(replace(decision, intent=replace(intent, keep_removed=bool(removals))), is_preview=False)
         if not removals or None in first.failures:
             return first
         # The verdict stands: it is what was previewed and confirmed. Only the state has moved on.
-        remaining = {*preview.decision.verdict.plan, *preview.decision.deployed.systems}
+        remaining = {*decision.verdict.plan, *decision.deployed.systems}
         only = frozenset(filter(intent.includes, remaining - first.failures.keys()))
         # If this is not allowed, deleting the claim fails its own system.
         with contextlib.suppress(MoorageError):
-            free_claims(preview.decision.kube, (change for change in removals if change.part.system in only))
-        second = self._run(
-            replace(preview.decision, state=self.stack.state(), intent=replace(intent, only=only)),
-            is_preview=False,
-        )
+            free_claims(decision.kube, (change for change in removals if change.part.system in only))
+        decision = replace(decision, state=self.stack.state(), intent=replace(intent, only=only))
+        second = self._run(decision, is_preview=False)
         return replace(
             first,
             done=first.done + second.done,
@@ -117,11 +111,8 @@ class Deployer:
 
 def _add_unconfirmed(outcome: Outcome, decision: Decision, confirmer: Confirmer) -> None:
     urns = {key: Urn.parse(one["urn"]) for key, one in decision.state.objects.items()}
-    own = {
-        key: urn
-        for key, urn in urns.items()
-        if urn.system and urn.system not in outcome.failures and not decision.stays(urn.system)
-    }
+    deployed = {key: urn for key, urn in urns.items() if urn.system and not decision.stays(urn.system)}
+    own = {key: urn for key, urn in deployed.items() if urn.system not in outcome.failures}
     for key, reason in confirmer.unconfirmed(own, decision.wait_seconds).items():
         outcome.fail(own[key], f"an earlier change has not taken effect: {reason}")
 

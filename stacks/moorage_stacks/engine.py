@@ -10,7 +10,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from typing import cast
+from typing import Any, cast
 
 import pulumi
 from pulumi import automation
@@ -38,7 +38,7 @@ class _Stack(automation.Stack):
 
 def run_engine(
     stack: Stack,
-    program: Callable[[], None],
+    program: Callable[[], object],
     *,
     is_preview: bool,
     on_done: Callable[[Change], None] = lambda change: None,
@@ -64,17 +64,11 @@ def run_engine(
                 work_dir=str(stack.root), program=guarded, env_vars=variables, pulumi_command=_pulumi()
             )
             engine = _Stack(stack.qualified or stack.name, workspace)
+            options: dict[str, Any] = {"parallel": PARALLEL, "target": targets, "color": "never"}
             if is_preview:
-                engine.preview(parallel=PARALLEL, target=targets, on_event=outcome.take, color="never")
+                engine.preview(**options, on_event=outcome.take)
             else:
-                engine.up(
-                    parallel=PARALLEL,
-                    target=targets,
-                    on_event=outcome.take,
-                    color="never",
-                    continue_on_error=True,
-                    show_secrets=False,
-                )
+                engine.up(**options, on_event=outcome.take, continue_on_error=True, show_secrets=False)
     except automation.CommandError as error:
         if stopped:
             raise stopped[0] from None

@@ -15,6 +15,7 @@ from moorage.report.render import HIDDEN
 from moorage_stacks.urns import PASSWORD_TYPE, RELEASE_TYPE, Urn
 
 _MARKUP = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m")
+_PREAMBLE = re.compile(r'.*?resource "?urn:pulumi:\S+ (was not successfully created by the Kubernetes API server: )?')
 
 
 @dataclass
@@ -63,11 +64,7 @@ class Outcome:
             return f"someone else has changed it ({conflict[0]}); if that was by hand, {repair}"
         if message.endswith("timed out waiting for the condition"):
             return "it was not ready in time; if it is only slow, raise the cluster's `wait` and run this again"
-        reason = re.sub(
-            r'.*?resource "?urn:pulumi:\S+ (was not successfully created by the Kubernetes API server: )?',
-            "",
-            message,
-        )
+        reason = _PREAMBLE.sub("", message)
         return f"{reason}; if it was deleted by hand, {repair}" if reason.endswith("not found") else reason
 
     def _change(self, step: StepEventMetadata) -> Change | None:
@@ -75,12 +72,8 @@ class Outcome:
         operation = next((known for known in OPERATIONS if known == step.op.value), None)
         if operation is None or urn.part is None:
             return None
-        old, new = (
-            visible(dict(state.inputs or {}), is_edit=operation == "update")
-            if state and urn.type != PASSWORD_TYPE
-            else {}
-            for state in (step.old, step.new)
-        )
+        inputs = (state.inputs if state and urn.type != PASSWORD_TYPE else None for state in (step.old, step.new))
+        old, new = (visible(dict(one), is_edit=operation == "update") if one else {} for one in inputs)
         return Change(self.cluster, operation, urn.part, _kind(urn), urn.own_name, old, new)
 
 

@@ -33,16 +33,8 @@ class Stack:
         self.pulumi("refresh", "--yes", "--skip-preview", f"--parallel={PARALLEL}", *args, env=skipping)
 
     def pulumi(self, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
-        return run(
-            "pulumi",
-            *args,
-            "--stack",
-            self.qualified or self.name,
-            "--non-interactive",
-            cwd=self.root,
-            stdin=stdin,
-            env=env,
-        )
+        flags = ("--stack", self.qualified or self.name, "--non-interactive")
+        return run("pulumi", *args, *flags, cwd=self.root, stdin=stdin, env=env)
 
     def refuse_if_interrupted(self, state: "State") -> None:
         if state.is_interrupted:

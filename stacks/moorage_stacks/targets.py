@@ -27,10 +27,8 @@ def targets_of(decision: Decision) -> Targets:
     # Each pattern is matched against each resource, so a few systems are better registered from their state.
     is_narrow = decision.intent.only is not None and 0 < len(decision.deployed.systems) <= len(staying) * 2
     # Left untargeted, the provider could go on with its old context.
-    is_moved = (state.provider.get("context"), state.provider.get("version")) != (
-        decision.cluster.spec.context,
-        KUBERNETES_VERSION,
-    )
+    provider = state.provider
+    is_moved = provider.get("context") != decision.cluster.spec.context or provider.get("version") != KUBERNETES_VERSION
     if not stuck and (is_moved or not is_narrow):
         return Targets()
     groups = changed_groups(decision.shared_groups, decision.releases, state, decision.wait_seconds)

@@ -22,14 +22,6 @@ _PART_TYPES = {TYPE_PREFIX + component.token: name for name, component in COMPON
 _DESCRIBED = TYPE_PREFIX + TOKEN_PREFIX
 
 
-def _component_type(part_type: str) -> str:
-    return TYPE_PREFIX + COMPONENTS[part_type].token if part_type in COMPONENTS else _DESCRIBED + part_type
-
-
-def _part_type(component_type: str) -> str:
-    return _PART_TYPES.get(component_type) or component_type.removeprefix(_DESCRIBED)
-
-
 class Urn(NamedTuple):
     types: tuple[str, ...]
     name: str
@@ -42,12 +34,8 @@ class Urn(NamedTuple):
 
     @classmethod
     def of_password(cls, part: PartId, key: str) -> "Urn":
-        types = (
-            SYSTEM_TYPE,
-            TYPE_PREFIX + Environment.token,
-            _component_type(part.type),
-            PASSWORD_TYPE,
-        )
+        token = COMPONENTS[part.type].token if part.type in COMPONENTS else TOKEN_PREFIX + part.type
+        types = (SYSTEM_TYPE, TYPE_PREFIX + Environment.token, TYPE_PREFIX + token, PASSWORD_TYPE)
         return cls(types, "/".join((part.system, part.environment, part.name, key)))
 
     def text(self, stack: str, project: str) -> str:
@@ -75,7 +63,8 @@ class Urn(NamedTuple):
             return shared_id(path[0])
         if len(self.types) == 3:
             return PartId(path[0], path[1], ENVIRONMENT.name, "")
-        return PartId(path[0], path[1], _part_type(self.types[2]), path[2])
+        part_type = _PART_TYPES.get(self.types[2]) or self.types[2].removeprefix(_DESCRIBED)
+        return PartId(path[0], path[1], part_type, path[2])
 
     @property
     def own_name(self) -> str:

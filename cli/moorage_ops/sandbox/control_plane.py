@@ -10,6 +10,7 @@ from pathlib import Path
 
 from moorage.config.operators import CUSTOM_KINDS, CustomKind
 from moorage.core.models import Json
+from moorage.core.objects import manifest
 from moorage.core.problems import MoorageError
 from moorage_ops.sandbox.processes import LOOPBACK, Daemon, free_ports
 from moorage_stacks.kube import as_list
@@ -23,12 +24,8 @@ class ControlPlane:
     folder: Path
 
     @property
-    def _daemons(self) -> tuple[Daemon, Daemon, Daemon]:
-        return (
-            Daemon(self.folder, "etcd"),
-            Daemon(self.folder, "kube-apiserver"),
-            Daemon(self.folder, "kube-controller-manager"),
-        )
+    def _daemons(self) -> list[Daemon]:
+        return [Daemon(self.folder, program) for program in ("etcd", "kube-apiserver", "kube-controller-manager")]
 
     @property
     def _facts(self) -> Json:
@@ -63,9 +60,8 @@ class ControlPlane:
                 "--kube-api-qps=200",
                 "--kube-api-burst=400",
             )
-            (self.folder / "identity").write_text(
-                self.kubectl("get", "namespace", "kube-system", "--output=jsonpath={.metadata.uid}")
-            )
+            uid = self.kubectl("get", "namespace", "kube-system", "--output=jsonpath={.metadata.uid}")
+            (self.folder / "identity").write_text(uid)
         except BaseException:
             self.stop()
             raise
@@ -83,8 +79,7 @@ class ControlPlane:
         return run("kubectl", *args, stdin=stdin, env=env)
 
     def ensure_namespace(self, name: str) -> None:
-        body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
-        self.kubectl("apply", "--server-side", "--filename=-", stdin=json.dumps(body))
+        self.kubectl("apply", "--server-side", "--filename=-", stdin=json.dumps(manifest("v1", "Namespace", name)))
 
     def kubeconfig(self, context: str) -> Json:
         authority = str(self.folder / "certs" / "apiserver.crt")

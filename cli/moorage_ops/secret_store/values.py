@@ -67,11 +67,9 @@ def backing_namespace(entry: StoreEntry) -> str | None:
             raise
         return None
     provider = dig(found[0], "spec", "provider", "kubernetes") if found else None
-    if (
-        provider is None
-        or provider.get("authRef")
-        or not _OWN_API_SERVER.fullmatch(dig(provider, "server", "url") or "kubernetes.default")
-    ):
+    if provider is None or provider.get("authRef"):
+        return None
+    if not _OWN_API_SERVER.fullmatch(dig(provider, "server", "url") or "kubernetes.default"):
         return None
     return str(provider.get("remoteNamespace", "default"))
 
@@ -83,11 +81,5 @@ def write_value(entry: StoreEntry, namespace: str, key: str, value: bytes) -> No
         )
     body = stub("v1", "Secret", namespace, entry.path) | {"data": {key: base64.b64encode(value).decode()}}
     # Through stdin, so that it is in no command line. A manager for each key leaves the other keys alone.
-    entry.kube.run(
-        "apply",
-        "--server-side",
-        "--force-conflicts",
-        f"--field-manager=moorage-{key[:100]}",
-        "--filename=-",
-        stdin=json.dumps(body),
-    )
+    manager = f"--field-manager=moorage-{key[:100]}"
+    entry.kube.run("apply", "--server-side", "--force-conflicts", manager, "--filename=-", stdin=json.dumps(body))

@@ -17,11 +17,8 @@ def fresh_codeowners(sources: Sources, files: Files) -> str | None:
     """What the generated file should hold, if it holds something else."""
     present = (files.read(CODEOWNERS_FILE) or b"").decode(errors="replace").replace("\r\n", "\n")
     # An entry that cannot be read would lose its owners.
-    if (
-        sources.github is None
-        or not present.startswith(GENERATED)
-        or len(sources.entries) < len(sources.registry.listed)
-    ):
+    has_unreadable = len(sources.entries) < len(sources.registry.listed)
+    if has_unreadable or sources.github is None or not present.startswith(GENERATED):
         return None
     text = GENERATED + codeowners(sources, sources.github)
     return text if text != present else None
@@ -36,10 +33,8 @@ def codeowners(sources: Sources, github: GitHub) -> str:
     platform = f"@{github.organization}/{github.spec.platform_team}"
     lines = [f"* {platform}"]
     for name, entry in sorted(sources.entries.items()):
-        team, file = (
-            f"@{github.organization}/{sources.policy.team_of(entry.spec.owner)}",
-            entry.where.document.file,
-        )
+        team = f"@{github.organization}/{sources.policy.team_of(entry.spec.owner)}"
+        file = entry.where.document.file
         # An entry written in place shares its file, and a name with a wildcard could match another's.
         owned = [file] if file != REGISTRY_FILE and re.fullmatch(r"[-\w./]+", file) else []
         if entry.has_owner:

@@ -8,6 +8,7 @@ from moorage.core import quantity
 from moorage.core.changes import FieldChange, field_changes, field_step
 from moorage.core.models import Json
 
+_HAND_TOOLS = ("kubectl", "k9s", "headlamp", "node-fetch", "dashboard")
 # `kubectl rollout restart` leaves this, and changes nothing that matters.
 _HARMLESS = (
     "kubectl.kubernetes.io/restartedAt",
@@ -19,14 +20,8 @@ _HARMLESS = (
 def hand_managers(live: Json) -> list[Json]:
     """The managedFields entries of people, as opposed to Pulumi and controllers."""
     entries = live["metadata"].get("managedFields", [])
-    by_hand = (
-        entry
-        for entry in entries
-        if entry["manager"].startswith(("kubectl", "k9s", "headlamp", "node-fetch", "dashboard"))
-    )
-    return [
-        entry for entry in by_hand if entry.get("subresource") != "status" and entry["manager"] != "kubectl-rollout"
-    ]
+    by_hand = (one for one in entries if one["manager"].startswith(_HAND_TOOLS))
+    return [one for one in by_hand if one.get("subresource") != "status" and one["manager"] != "kubectl-rollout"]
 
 
 def drifted_fields(applied: Json, live: Json) -> list[FieldChange]:
@@ -34,9 +29,7 @@ def drifted_fields(applied: Json, live: Json) -> list[FieldChange]:
     found = {change.path: change for change in field_changes(applied, _as_far_as(live, applied))}
     for entry in hand_managers(live):
         for change in _additions(entry.get("fieldsV1", {}), applied, live, ""):
-            if not any(change.path.startswith(path) for path in found) and not any(
-                key in change.path for key in _HARMLESS
-            ):
+            if not change.path.startswith(tuple(found)) and not any(key in change.path for key in _HARMLESS):
                 found[change.path] = change
     return list(found.values())
 
@@ -71,16 +64,11 @@ def _additions(owned: Json, applied: Any, live: Any, path: str) -> Iterator[Fiel
     for key, inner in owned.items():
         if key.startswith("f:") and isinstance(live, dict) and key[2:] in live:
             name = key[2:]
-            step, mine, theirs = (
-                field_step(name),
-                applied.get(name) if isinstance(applied, dict) else None,
-                live[name],
-            )
+            step, theirs = field_step(name), live[name]
+            mine = applied.get(name) if isinstance(applied, dict) else None
         elif key.startswith("k:") and isinstance(live, list):
             identity = json.loads(key[2:])
-            mine, theirs = (
-                next((item for item in items or [] if _has(item, identity)), None) for items in (applied, live)
-            )
+            mine, theirs = _item(applied or [], identity), _item(live, identity)
             step = f"[{(theirs or {}).get('name', next(iter(identity.values())))}]"
         else:
             continue
@@ -90,6 +78,6 @@ def _additions(owned: Json, applied: Any, live: Any, path: str) -> Iterator[Fiel
             yield FieldChange((path + step).removeprefix("."), None, theirs)
 
 
-def _has(item: Json, identity: Json) -> bool:
+def _item(items: list[Json], identity: Json) -> Json | None:
     # A key that the server defaults, such as a port's protocol, may be absent from what was applied.
-    return all(item.get(key, value) == value for key, value in identity.items())
+    return next((one for one in items if all(one.get(key, value) == value for key, value in identity.items())), None)

@@ -28,17 +28,17 @@ class Effect(NamedTuple):
 
 def outstanding(body: Json, neighbours: Sequence[Json]) -> str | None:
     """Says what has still to happen, or None. `neighbours` are the namespace's objects that its Effect reads."""
-    uid = body["metadata"].get("uid")
-    owned = [
-        one for one in neighbours if any(owner["uid"] == uid for owner in one["metadata"].get("ownerReferences", ()))
-    ]
+    owned = [one for one in neighbours if _owns(body, one)]
+    return next(EFFECTS.get(body["kind"], Effect()).outstanding(body, owned), None)
+
+
+def _owns(body: Json, other: Json) -> bool:
+    metadata = other["metadata"]
     if body["kind"] == "Deployment":
         # Its pods belong to it only through a ReplicaSet.
         selector = body["spec"]["selector"]["matchLabels"].items()
-        owned = [
-            one for one in neighbours if one["kind"] == "Pod" and selector <= one["metadata"].get("labels", {}).items()
-        ]
-    return next(EFFECTS.get(body["kind"], Effect()).outstanding(body, owned), None)
+        return bool(other["kind"] == "Pod" and selector <= metadata.get("labels", {}).items())
+    return any(owner["uid"] == body["metadata"].get("uid") for owner in metadata.get("ownerReferences", ()))
 
 
 def _database(body: Json, owned: Sequence[Json]) -> Iterator[str]:
@@ -48,9 +48,8 @@ def _database(body: Json, owned: Sequence[Json]) -> Iterator[str]:
     for one in owned:
         name = one["metadata"]["name"]
         if one["kind"] == "PersistentVolumeClaim":
-            if quantity.amount(one["spec"]["resources"]["requests"]["storage"]) < quantity.amount(
-                spec["storage"]["size"]
-            ):
+            size = one["spec"]["resources"]["requests"]["storage"]
+            if quantity.amount(size) < quantity.amount(spec["storage"]["size"]):
                 yield f"the volume {name} has not grown; its storage class must allow that"
         elif not _is_as_asked(one, spec) or one["metadata"].get("deletionTimestamp"):
             yield f"the pod {name} has not restarted with the change"

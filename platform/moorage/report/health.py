@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from moorage.core import names
 from moorage.core.changes import dig
@@ -14,8 +14,9 @@ from moorage.report.effect import outstanding
 from moorage.report.pod_faults import PodFault, job_of, worst_fault
 from moorage.workload.wording import version_of
 
+# From best to worst.
 State = Literal["healthy", "unknown", "progressing", "missing", "failing"]
-_WORST_LAST: tuple[State, ...] = ("healthy", "unknown", "progressing", "missing", "failing")
+_WORST_LAST = get_args(State)
 _UNDER_WAY = ("new", "inprogress", "waiting", "finalizing", "queued", "ready", "pending", "started", "running")
 
 
@@ -41,17 +42,18 @@ class PartStatus:
     log: tuple[str, ...] = ()
 
 
+# By kind and name, the objects whose kind could be read: None for one that is not there.
+Live = Mapping[tuple[str, str], Json | None]
+
+
 def part_status(
     part: Part,
     objects: Sequence[Object],
-    live: Mapping[tuple[str, str], Json | None],
+    live: Live,
     neighbours: Sequence[Json],
     log_of: Callable[[PodFault], tuple[str, ...]],
 ) -> PartStatus:
-    """`live` has, by kind and name, the objects whose kind could be read: None for one that is not there.
-
-    `neighbours` are the namespace's pods, and what else operators make there.
-    """
+    """`neighbours` are the namespace's pods, and what else operators make there."""
     # Few identities may read Secrets, so an unreadable one counts only if it is the part's only object.
     objects = [
         built for built in objects if built.kind != "Secret" or len(objects) == 1 or (built.kind, built.name) in live
@@ -75,39 +77,30 @@ def part_status(
     if footprint is None or footprint.image is None:
         return status
     main = live.get((objects[0].kind, objects[0].name))
+    declared = sum(one.replicas for one in part.type.footprints(part.args))
     started = (pod for pod in pods if dig(pod, "status", "phase") == "Running")
     return replace(
         status,
         pinned=version_of(footprint.image),
         running=tuple(sorted({version_of(pod["spec"]["containers"][0]["image"]) for pod in started})),
         ready=sum(condition_of(pod, "Ready").get("status") == "True" for pod in pods),
-        replicas=main["spec"].get("replicas")
-        if main and is_autoscaled(main)
-        else sum(one.replicas for one in part.type.footprints(part.args)),
+        replicas=main["spec"].get("replicas") if main and is_autoscaled(main) else declared,
     )
 
 
 def _pods_of(part: Part, neighbours: Sequence[Json]) -> list[Json]:
     selector = part.type.selector(part.args).items()
-    return [
-        one
-        for one in neighbours
-        if one["kind"] == "Pod"
-        and selector
-        and selector <= one["metadata"]["labels"].items()
-        and not one["metadata"].get("deletionTimestamp")
-    ]
+    pods = (one for one in neighbours if one["kind"] == "Pod" and not one["metadata"].get("deletionTimestamp"))
+    return [pod for pod in pods if selector and selector <= pod["metadata"]["labels"].items()]
 
 
-def _in_effect(
-    built: Object, health: Health, live: Mapping[tuple[str, str], Json | None], neighbours: Sequence[Json]
-) -> Health:
+def _in_effect(built: Object, health: Health, live: Live, neighbours: Sequence[Json]) -> Health:
     body = live.get((built.kind, built.name))
     left = body and built.ready_when and health.state == "healthy" and outstanding(body, neighbours)
     return Health("progressing", f"{built.key}: {left}") if left else health
 
 
-def _object_health(built: Object, live: Mapping[tuple[str, str], Json | None]) -> Health:
+def _object_health(built: Object, live: Live) -> Health:
     if (built.kind, built.name) not in live:
         return Health("unknown", f"{built.key} cannot be read with this identity")
     body = live[built.kind, built.name]
@@ -116,10 +109,9 @@ def _object_health(built: Object, live: Mapping[tuple[str, str], Json | None]) -
     if built.kind in (*WORKLOAD_KINDS, "StatefulSet"):
         return rollout_of(built, body)
     if built.kind == "Ingress":
-        has_address = dig(body, "status", "loadBalancer", "ingress")
-        return (
-            Health("healthy") if has_address else Health("unknown", f"no controller has given {built.key} an address")
-        )
+        if dig(body, "status", "loadBalancer", "ingress"):
+            return Health("healthy")
+        return Health("unknown", f"no controller has given {built.key} an address")
     if built.kind == "SecurityPolicy":
         ancestor = (dig(body, "status", "ancestors") or [{}])[0]
         return _reported(built, body, condition_of({"status": ancestor}, "Accepted"))
@@ -133,13 +125,9 @@ def _object_health(built: Object, live: Mapping[tuple[str, str], Json | None]) -
         return _reported(built, body, condition_of(body, "ScalingActive"))
     if built.kind == "HTTPRoute":
         parents = dig(body, "status", "parents") or [{}]
-        conditions = [
-            condition_of({"status": parent}, name) for parent in parents for name in ("Accepted", "ResolvedRefs")
-        ]
-        return next(
-            (health for one in conditions if (health := _reported(built, body, one)).state != "healthy"),
-            Health("healthy"),
-        )
+        conditions = (condition_of({"status": one}, name) for one in parents for name in ("Accepted", "ResolvedRefs"))
+        healths = (_reported(built, body, one) for one in conditions)
+        return next((health for health in healths if health.state != "healthy"), Health("healthy"))
     return operated_health(built, body)
 
 
@@ -162,9 +150,8 @@ def operated_health(built: Object, body: Json) -> Health:
 def _job_health(built: Object, body: Json) -> Health:
     status = body.get("status", {})
     if built.kind == "CronJob":
-        has_failed = not status.get("active") and status.get("lastScheduleTime", "") > status.get(
-            "lastSuccessfulTime", ""
-        )
+        started, succeeded = status.get("lastScheduleTime", ""), status.get("lastSuccessfulTime", "")
+        has_failed = not status.get("active") and started > succeeded
         return Health("failing", f"the last run of {built.key} did not succeed") if has_failed else Health("healthy")
     if (failed := condition_of(body, "Failed")).get("status") == "True":
         return Health("failing", f"{built.key}: {failed.get('message') or failed.get('reason')}")
@@ -201,11 +188,8 @@ def rollout_of(built: Object, body: Json) -> Health:
             return Health("failing", str(condition.get("message") or condition.get("reason")))
     if all(status.get(key, 0) == wanted for key in ("replicas", "updatedReplicas", "readyReplicas")):
         return Health("healthy")
-    return Health(
-        "progressing",
-        f"{status.get('readyReplicas', 0)} of {wanted} pods are ready, "
-        f"and {status.get('updatedReplicas', 0)} up to date",
-    )
+    ready, updated = status.get("readyReplicas", 0), status.get("updatedReplicas", 0)
+    return Health("progressing", f"{ready} of {wanted} pods are ready, and {updated} up to date")
 
 
 def _argo_health(built: Object, body: Json) -> Health:

@@ -43,9 +43,7 @@ def reference() -> str:
             if model not in seen:
                 seen.add(model)
                 page.append(_table(model))
-                queue += [
-                    inner for field in model.model_fields.values() if is_spec(inner := _innermost(field.annotation))
-                ]
+                queue += filter(is_spec, (_innermost(field.annotation) for field in model.model_fields.values()))
     return "\n".join(page)
 
 
@@ -75,11 +73,8 @@ def _value(annotation: Any) -> str:
         return ", ".join(f"`{choice}`" for choice in get_args(bare))
     if get_origin(bare) in (dict, list):
         sort, inner = "map" if get_origin(bare) is dict else "list", bare_type(get_args(bare)[-1])
-        return (
-            sort
-            if inner is Any or getattr(inner, "__name__", "").endswith("Settings")
-            else f"{sort} of {_value(inner)}"
-        )
+        is_open = inner is Any or getattr(inner, "__name__", "").endswith("Settings")
+        return sort if is_open else f"{sort} of {_value(inner)}"
     if is_spec(bare):
         return f"[{_title(bare)}](#{_title(bare).lower()})"
     return _SCALARS.get(bare, bare.__name__)
@@ -91,9 +86,8 @@ def _default(field: FieldInfo) -> str:
     default = field.default
     if isinstance(default, list):
         return ", ".join(f"`{item}`" for item in default)
-    return (
-        f"`{str(default).lower() if isinstance(default, bool) else default}`" if isinstance(default, str | int) else ""
-    )
+    written = str(default).lower() if isinstance(default, bool) else default
+    return f"`{written}`" if isinstance(default, str | int) else ""
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """A cluster's objects as YAML, JSON or a kustomize tree."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from moorage.core.models import Json
 from moorage.core.objects import Object
@@ -14,24 +14,21 @@ from moorage.workload.part import WORKLOAD
 
 # Not valid base64 on purpose: applying a render must fail, not overwrite a password.
 HIDDEN = "<hidden>"
+_KUSTOMIZATION: Json = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
 
 
 def cluster_objects(verdict: Verdict, cluster: str, systems: Collection[str] = ()) -> Iterator[tuple[PartId, Object]]:
     """All of the cluster's, or only those of `systems`."""
     yield from () if systems else shared_objects(verdict, cluster)
-    yield from system_objects(verdict, cluster, lambda name: not systems or name in systems)
-
-
-def shared_objects(verdict: Verdict, cluster: str) -> Iterator[tuple[PartId, Object]]:
-    return ((shared_id(group.name), built) for group in verdict.shared_groups(cluster) for built in group.objects)
-
-
-def system_objects(verdict: Verdict, cluster: str, is_wanted: Callable[[str], bool]) -> Iterator[tuple[PartId, Object]]:
-    for name in filter(is_wanted, verdict.plan):
+    for name in (name for name in verdict.plan if not systems or name in systems):
         try:
             yield from [(part.id, built) for part in verdict.plan[name].parts_on(cluster) for built in part.objects()]
         except Exception as error:
             raise InvalidFiles([verdict.fault(name, error)]) from error
+
+
+def shared_objects(verdict: Verdict, cluster: str) -> Iterator[tuple[PartId, Object]]:
+    return ((shared_id(group.name), built) for group in verdict.shared_groups(cluster) for built in group.objects)
 
 
 def not_deployed(verdict: Verdict, cluster: str, systems: Collection[str] = ()) -> Iterator[str]:
@@ -66,10 +63,5 @@ def as_tree(objects: Iterable[tuple[PartId, Object]]) -> dict[str, str]:
         for depth, name in enumerate(path):
             contents.setdefault("".join(f"{folder}/" for folder in path[:depth]), set()).add(name)
     for folder, names in contents.items():
-        listing = {
-            "apiVersion": "kustomize.config.k8s.io/v1beta1",
-            "kind": "Kustomization",
-            "resources": sorted(names),
-        }
-        files[f"{folder}kustomization.yaml"] = as_yaml([listing])
+        files[f"{folder}kustomization.yaml"] = as_yaml([_KUSTOMIZATION | {"resources": sorted(names)}])
     return files
