@@ -10,7 +10,7 @@ from benchmarks import templating
 from benchmarks.fleets import CHECKOUT, full_fleet, wide_fleet
 from benchmarks.measuring import MOORAGE, Cost, machine, median, once, report
 from moorage.core.models import Json
-from moorage_stacks.programs import require_program
+from moorage.source.programs import require_program
 
 STACKS = ("dev", "prod")
 

@@ -13,9 +13,9 @@ from moorage.core.problems import MoorageError, counted, printable
 from moorage.report.health import PartStatus
 from moorage.report.render import not_deployed
 from moorage.source.files import DiskFiles
+from moorage.source.programs import require_program, search_path
 from moorage_cli.output import PROBLEM, load, progress, say
 from moorage_ops.status import statuses
-from moorage_stacks.programs import require_program, search_path
 from moorage_stacks.stack import Stack
 
 if TYPE_CHECKING:

@@ -11,11 +11,11 @@ from pathlib import Path
 from moorage.core.models import Json
 from moorage.core.objects import Password
 from moorage.core.problems import MoorageError
+from moorage.source.programs import ProgramFailed, run
 from moorage_stacks.cluster import register_provider
 from moorage_stacks.decision import Decision, Stray
 from moorage_stacks.engine import run_engine
 from moorage_stacks.kube import Kube, key_of
-from moorage_stacks.programs import ProgramFailed, run
 from moorage_stacks.stack import Stack
 from moorage_stacks.urns import PASSWORD_TYPE, Urn
 

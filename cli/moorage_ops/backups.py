@@ -19,9 +19,9 @@ from moorage.guard.verdict import Verdict
 from moorage.kinds.base import kind_of
 from moorage.kinds.database.spec import folder_of
 from moorage.report.health import Health, operated_health
+from moorage.source.programs import ProgramFailed
 from moorage_ops.backup_contents import missing_volumes
 from moorage_stacks.kube import Kube
-from moorage_stacks.programs import ProgramFailed
 
 _POLL_SECONDS = 2
 

@@ -10,7 +10,7 @@ from moorage.edit.write import apply_edits, write_atomically
 from moorage.edit.yaml_text import YamlText, inline
 from moorage.source.document import read_document
 from moorage.source.files import DiskFiles
-from moorage_stacks.programs import ProgramFailed
+from moorage.source.programs import ProgramFailed
 from moorage_stacks.stack import Stack
 
 

@@ -11,9 +11,9 @@ from moorage.edit.lookup import find_plan, find_server
 from moorage.edit.restore import Restore, database_restore
 from moorage.guard.verdict import Verdict
 from moorage.kinds.database.spec import DatabaseArgs, RestoreSpec, folder_of
+from moorage.source.programs import ProgramFailed
 from moorage_ops.postgresql import live_server, query
 from moorage_stacks.kube import Kube
-from moorage_stacks.programs import ProgramFailed
 
 _ARCHIVING_SECONDS = 60
 

@@ -15,11 +15,11 @@ from moorage.core.objects import condition_of
 from moorage.core.problems import MoorageError, counted, errors
 from moorage.kinds.backup import VELERO
 from moorage.link.sources import Sources
+from moorage.source.programs import SANDBOX_VARIABLE, ProgramFailed, find_program, run
 from moorage_ops.host_paths import host_path_warnings
 from moorage_ops.toolchain.tools import ENGINE_TOOLS, HELM, SANDBOX_TOOLS, Tool
 from moorage_stacks.decision import confirm_cluster
 from moorage_stacks.kube import Kube
-from moorage_stacks.programs import SANDBOX_VARIABLE, ProgramFailed, find_program, run
 from moorage_stacks.stack import Stack
 from moorage_stacks.state import State
 

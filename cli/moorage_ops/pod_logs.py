@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from moorage.core.models import Json
 from moorage.report.pod_faults import PodFault, last_lines
+from moorage.source.programs import ProgramFailed
 from moorage.workload.raw.shapes import secret_names
 from moorage_stacks.kube import Kube, stub
-from moorage_stacks.programs import ProgramFailed
 
 # What our own Secrets hold besides passwords. A reader needs these to make sense of an error.
 _PLAIN_KEYS = frozenset({"host", "port", "dbname", "database", "user", "username", "vhost", "endpoint", "bucket"})

@@ -5,10 +5,10 @@ import contextlib
 from moorage.config.releases import releases
 from moorage.config.stacks import Cluster
 from moorage.core import names
+from moorage.source.programs import ProgramFailed
 from moorage_stacks.decision import Stray, confirm_cluster
 from moorage_stacks.helm import blocked_releases
 from moorage_stacks.kube import Kube
-from moorage_stacks.programs import ProgramFailed
 from moorage_stacks.stack import Stack
 
 

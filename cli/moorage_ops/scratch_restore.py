@@ -10,10 +10,10 @@ from moorage.core.problems import MoorageError, counted
 from moorage.kinds.database import DATABASE, DatabaseArgs
 from moorage.kinds.database.servers import scratch_objects
 from moorage.report.pod_faults import worst_fault
+from moorage.source.programs import ProgramFailed
 from moorage_ops.pod_logs import log_of
 from moorage_ops.postgresql import live_server, query
 from moorage_stacks.kube import Kube, as_list
-from moorage_stacks.programs import ProgramFailed
 
 DEFAULT_SECONDS = 1800
 

@@ -21,12 +21,12 @@ from moorage.guard.verdict import Verdict, judge
 from moorage.link.sources import Sources
 from moorage.report.faults import build_systems, system_problem
 from moorage.report.render import shared_objects
+from moorage.source.programs import SANDBOX_VARIABLE, ProgramFailed
 from moorage.tenancy.cluster_wide import SharedGroup
 from moorage.workload.run.jobs import declared_name
 from moorage_stacks.changed import changed_systems
 from moorage_stacks.helm import blocked_releases
 from moorage_stacks.kube import Kube, key_of
-from moorage_stacks.programs import SANDBOX_VARIABLE, ProgramFailed
 from moorage_stacks.stack import Stack
 from moorage_stacks.state import State
 

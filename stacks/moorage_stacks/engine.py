@@ -17,8 +17,8 @@ from pulumi import automation
 
 from moorage.core.changes import Change
 from moorage.core.problems import MoorageError
+from moorage.source.programs import search_path
 from moorage_stacks.events import Outcome
-from moorage_stacks.programs import search_path
 from moorage_stacks.stack import PARALLEL, Stack
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from moorage.core.models import Json
 from moorage.core.problems import MoorageError, shown
-from moorage_stacks.programs import ProgramFailed, run
+from moorage.source.programs import ProgramFailed, run
 
 ObjectKey = tuple[str, str, str]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from moorage.core.problems import MoorageError
-from moorage_stacks.programs import ProgramFailed, run
+from moorage.source.programs import ProgramFailed, run
 
 if TYPE_CHECKING:
     from moorage_stacks.state import State

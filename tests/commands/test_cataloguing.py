@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from moorage_stacks.programs import find_program
+from moorage.source.programs import find_program
 from support.catalogue import CLUSTERS, mixed
 from support.fleets import service, system
 from support.repository import run

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from moorage.report.reference import reference
-from moorage_stacks.programs import find_program
+from moorage.source.programs import find_program
 from support.fleets import dump, service, system, with_resource
 from support.tools import CHECKOUT, KUSTOMIZE, require
 

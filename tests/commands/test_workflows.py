@@ -6,9 +6,9 @@ import yaml
 from moorage.features.repositories.args import Starter
 from moorage.link.load import load_sources
 from moorage.source.files import DiskFiles
+from moorage.source.programs import search_path
 from moorage_components.starters import starter_files
 from moorage_ops.scaffold import generated_files
-from moorage_stacks.programs import search_path
 from support.tools import ACTIONLINT, CHECKOUT, SHELLCHECK, require
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from moorage.core.objects import WAIT_FOR, as_applied
 from moorage.core.part import PartId
+from moorage.source.programs import ProgramFailed
 from moorage_stacks.confirming import Confirmer, awaiting_confirmation
 from moorage_stacks.kube import key_of
-from moorage_stacks.programs import ProgramFailed
 from moorage_stacks.state import State
 from support.fleets import accepted, objects, with_resource
 

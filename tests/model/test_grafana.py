@@ -9,8 +9,8 @@ import pytest
 from moorage.core.problems import errors
 from moorage.report.attention import store_keys
 from moorage.report.compare import compare
+from moorage.source.programs import find_program
 from moorage_ops.secret_store.entries import needed_entries
-from moorage_stacks.programs import find_program
 from support import fleets, grafana
 from support.fleets import SOON, described, objects, refusals, warnings
 from support.grafana import DASHBOARD, EVERYTHING, FILES, INSTANCES, PAGER, RULE, clusters, policy, watched

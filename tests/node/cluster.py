@@ -4,7 +4,7 @@ import json
 import os
 
 from moorage.config.operators import OPERATORS
-from moorage_stacks.programs import search_path
+from moorage.source.programs import search_path
 from node.rig import images, operators
 from node.rig.machine import Node
 from node.rig.settings import CONTEXT

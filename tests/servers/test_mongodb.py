@@ -7,8 +7,8 @@ import pymongo
 import pytest
 from pymongo.errors import OperationFailure
 
+from moorage.source.programs import search_path
 from moorage_ops.sandbox.processes import LOOPBACK
-from moorage_stacks.programs import search_path
 from support.pods import Host
 from support.tools import MONGODB, NODE, require
 

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from moorage.source.programs import find_program
 from moorage_ops.sandbox.processes import LOOPBACK, free_ports
-from moorage_stacks.programs import find_program
 from support.fleets import accepted, container, with_resource
 from support.kubernetes import container_variables, expand
 from support.pods import listens

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from moorage.source.programs import require_program
 from moorage_ops.sandbox.processes import LOOPBACK, free_ports
-from moorage_stacks.programs import require_program
 from support.rendered import Rendered, Servers
 from support.shared import accepted, offering, on_postgres, postgres, using
 from support.tools import POSTGRESQL, require

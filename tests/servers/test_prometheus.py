@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from moorage_stacks.programs import find_program
+from moorage.source.programs import find_program
 from support.fleets import accepted, body, objects
 from support.tools import PROMETHEUS, SLOTH, require
 from support.watched import AWKWARD, CLUSTERS, POLICY, RULE, watched_shop

@@ -10,8 +10,8 @@ import pytest
 from pika.exceptions import ChannelClosedByBroker, ProbableAccessDeniedError, ProbableAuthenticationError
 
 from moorage.kinds.rabbitmq.restored import ADD_DEFAULT_USER
+from moorage.source.programs import require_program, search_path
 from moorage_ops.sandbox.processes import LOOPBACK, free_ports
-from moorage_stacks.programs import require_program, search_path
 from support import tools
 from support.pods import listens
 from support.rendered import Rendered, Servers

@@ -11,8 +11,8 @@ import boto3
 import pytest
 from botocore.exceptions import ClientError
 
+from moorage.source.programs import require_program
 from moorage_ops.sandbox.processes import LOOPBACK, free_ports
-from moorage_stacks.programs import require_program
 from support.pods import listens
 from support.rendered import Rendered, Servers
 from support.shared import accepted, using

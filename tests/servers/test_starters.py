@@ -7,9 +7,9 @@ from http.client import HTTPConnection
 import pytest
 
 from moorage.features.repositories.args import Starter
+from moorage.source.programs import search_path
 from moorage_components.starters import TEST_COMMANDS, starter_files
 from moorage_ops.sandbox.processes import LOOPBACK, free_ports
-from moorage_stacks.programs import search_path
 from support.pods import listens
 from support.tools import GO, MAVEN, NODE, require
 

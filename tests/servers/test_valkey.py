@@ -3,7 +3,7 @@ import subprocess
 import pytest
 import valkey
 
-from moorage_stacks.programs import search_path
+from moorage.source.programs import search_path
 from support.pods import Host
 from support.tools import VALKEY, require
 

@@ -5,8 +5,8 @@ import socket
 import subprocess
 import time
 
+from moorage.source.programs import search_path
 from moorage_ops.sandbox.processes import LOOPBACK, free_ports
-from moorage_stacks.programs import search_path
 from support.kubernetes import container_variables, expand
 
 

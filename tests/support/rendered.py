@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 
 from moorage.report.render import cluster_objects
-from moorage_stacks.programs import search_path
+from moorage.source.programs import search_path
 from support.fleets import container
 from support.kubernetes import container_variables
 

@@ -4,9 +4,9 @@ import copy
 import itertools
 import json
 
+from moorage.source.programs import ProgramFailed
 from moorage.workload.raw.shapes import mounted_claims
 from moorage_stacks.kube import Kube, key_of
-from moorage_stacks.programs import ProgramFailed
 
 CLAIM, VOLUME = "PersistentVolumeClaim", "PersistentVolume"
 NAMESPACE = "shop-dev"

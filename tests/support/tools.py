@@ -13,9 +13,9 @@ import yaml
 
 from moorage.config.operators import CUSTOM_KINDS
 from moorage.core.problems import MoorageError
+from moorage.source.programs import cache_dir
 from moorage_ops.toolchain.plugins import ensure_plugins, has_kubernetes_provider
 from moorage_ops.toolchain.tools import GO, HELM, SANDBOX_TOOLS, Tool, build_step, ensure
-from moorage_stacks.programs import cache_dir
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 

@@ -12,9 +12,9 @@ from moorage.config.operators import CUSTOM_KINDS, CustomKind
 from moorage.core.models import Json
 from moorage.core.objects import manifest
 from moorage.core.problems import MoorageError
+from moorage.source.programs import ProgramFailed, run
 from moorage_ops.sandbox.processes import LOOPBACK, Daemon, free_ports
 from moorage_stacks.kube import as_list
-from moorage_stacks.programs import ProgramFailed, run
 
 _CONTEXT = "sandbox"
 

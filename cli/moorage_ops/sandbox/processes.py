@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from moorage.core.problems import MoorageError
-from moorage_stacks.programs import find_program
+from moorage.source.programs import find_program
 
 LOOPBACK = "127.0.0.1"
 

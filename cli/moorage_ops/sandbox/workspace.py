@@ -20,9 +20,9 @@ from moorage.edit.write import write_atomically
 from moorage.source.document import read_document
 from moorage.source.files import DiskFiles
 from moorage.source.parse import typed
+from moorage.source.programs import SANDBOX_VARIABLE, cache_dir, find_program, run, search_path
 from moorage_ops.sandbox.control_plane import ControlPlane
 from moorage_ops.toolchain.plugins import built_provider, has_real_plugin, pulumi_home
-from moorage_stacks.programs import SANDBOX_VARIABLE, cache_dir, find_program, run, search_path
 
 _PROJECT_VARIABLE = "MOORAGE_SANDBOX_PROJECT"
 

@@ -12,8 +12,8 @@ from moorage.edit.lookup import find_plan
 from moorage.features.grafana.accounts import is_token_store
 from moorage.guard.verdict import Verdict
 from moorage.kinds.remote import referenced_key
+from moorage.source.programs import ProgramFailed
 from moorage_stacks.kube import Kube, stub
-from moorage_stacks.programs import ProgramFailed
 
 _OWN_API_SERVER = re.compile(r"(https://)?kubernetes\.default(\.svc.*)?")
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.problems import MoorageError, shown
+from moorage.source.programs import ProgramFailed
 from moorage.workload.volume_restores import VELERO_API
 from moorage_ops.backup_contents import claims_in_use, stateful_sets, volume_copies
 from moorage_ops.server_restore.journal import Journal, kept_name
 from moorage_ops.server_restore.server import REPLACED, Server
 from moorage_stacks.kube import stub
-from moorage_stacks.programs import ProgramFailed
 
 # One that failed in part may still have all of this server's volumes.
 _USABLE = ("Completed", "PartiallyFailed")

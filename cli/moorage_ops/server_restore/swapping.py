@@ -10,11 +10,11 @@ from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.objects import manifest, present
 from moorage.core.problems import MoorageError
+from moorage.source.programs import ProgramFailed
 from moorage.workload.raw.shapes import mounted_claims
 from moorage_ops.backup_contents import CLAIM, stateful_sets
 from moorage_ops.server_restore.journal import Journal, Swap, Volume
 from moorage_ops.server_restore.server import Server
-from moorage_stacks.programs import ProgramFailed
 
 # What Kubernetes notes on a claim about the volume that it has.
 _BINDING_NOTES = ("pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/storage-provisioner")

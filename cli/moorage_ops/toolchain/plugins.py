@@ -7,8 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from moorage.core.problems import MoorageError
+from moorage.source.programs import ProgramFailed, cache_dir, run
 from moorage_ops.toolchain.tools import GO, Progress, build_step, ensure, locked, reaches_pulumi
-from moorage_stacks.programs import ProgramFailed, cache_dir, run
 
 _MODULE = "github.com/pulumi/pulumi-kubernetes/provider/v4"
 _MODULE_VERSION = "v4.0.0-20260115033456-f47bc2d6f199"

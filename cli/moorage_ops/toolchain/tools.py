@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from moorage.core.problems import MoorageError
-from moorage_stacks.programs import cache_dir, find_program, search_path
+from moorage.source.programs import cache_dir, find_program, search_path
 
 # Shows that a step is under way for as long as it is entered.
 Progress = Callable[[str], AbstractContextManager[object]]

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from moorage.config.operators import OPERATORS, VELERO_IMAGE
 from moorage.core.objects import manifest
+from moorage.source.programs import run
 from moorage_cli.output import progress
 from moorage_ops.sandbox.control_plane import schemaless
 from moorage_ops.toolchain.tools import HELM, ensure
-from moorage_stacks.programs import run
 from node.rig import images, packages, settings, volumes
 from node.rig.manifests import for_the_node, listening, parsed, placed, server
 from node.rig.packages import module_folder

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from moorage.core.names import checksum
+from moorage.source.programs import cache_dir, run
 from moorage_cli.output import progress
 from moorage_ops.toolchain.tools import GO, Tool, build_step, ensure, install_into, locked
-from moorage_stacks.programs import cache_dir, run
 
 
 def cached(name, recipe, make):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from moorage_stacks.programs import SANDBOX_VARIABLE
+from moorage.source.programs import SANDBOX_VARIABLE
 
 
 @dataclass(frozen=True)
