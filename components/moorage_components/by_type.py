@@ -12,11 +12,11 @@ from moorage_components.described import Described, OfType
 from moorage_components.part import PartComponent
 
 # A class's token is in its objects' URNs, so adding or removing a class moves whatever is deployed of its type.
-COMPONENTS: dict[str, type[PartComponent[Any]]] = {
+COMPONENTS = {
     component.part_type.name: component
     for module in (features, resources, workload)
     for _, component in inspect.getmembers(module, inspect.isclass)
-    if hasattr(component, "part_type")
+    if issubclass(component, PartComponent) and hasattr(component, "part_type")
 }
 
 
