@@ -64,8 +64,10 @@ def main() -> None:
     try:
         make_app(*words[:1])(prog_name="moorage")
     except MoorageError as error:
-        sys.exit(str(error))
+        print(error, file=sys.stderr)
+        sys.exit(1)
     except OSError as error:
-        sys.exit(f"{error.filename or 'moorage'}: {error.strerror or error}")
+        print(f"{error.filename or 'moorage'}: {error.strerror or error}", file=sys.stderr)
+        sys.exit(1)
     finally:
         gc.freeze()
