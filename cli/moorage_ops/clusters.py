@@ -10,7 +10,7 @@ from moorage.edit.write import apply_edits, write_atomically
 from moorage.edit.yaml_text import YamlText, inline
 from moorage.source.document import read_document
 from moorage.source.files import DiskFiles
-from moorage_stacks.programs import ProgramFailed
+from moorage.source.programs import ProgramFailed
 from moorage_stacks.stack import Stack
 
 
@@ -34,10 +34,9 @@ def add_cluster(
 
     originals = {path: files.read(path) for path in edits}
     warnings = apply_edits(root, edits)
+    flags = [f"--secrets-provider={secrets_provider}"] if secrets_provider else []
     try:
-        Stack(root, name).pulumi(
-            "stack", "init", *([f"--secrets-provider={secrets_provider}"] if secrets_provider else [])
-        )
+        Stack(root, name).pulumi("stack", "init", *flags)
     except MoorageError as error:
         if isinstance(error, ProgramFailed) and "already exists" in error.stderr:
             return warnings, False
