@@ -54,6 +54,8 @@ def short_form(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
 
 
+# Lets `true` stand for an empty map, and `false` for none.
+SWITCH = BeforeValidator(lambda value: value if isinstance(value, dict | Spec) else {} if parse_flag(value) else None)
 OperatorName = Annotated[str, AfterValidator(_known_operator)]
 
 

@@ -1,6 +1,5 @@
 """The GitHub stack's config: the organisation that the fleet's repositories and teams are in."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
@@ -30,15 +29,9 @@ class GitHubSpec(Spec):
     platform_team: LabelValue = Field("platform", description="The team that owns all but app teams' files.")
 
 
-class _Config(Spec):
-    owner: Slug = Field(alias=OWNER_KEY)
-    github: GitHubSpec = Field(alias=CONFIG_KEY)
-
-
-@dataclass(frozen=True)
-class GitHub:
-    organization: str
-    spec: GitHubSpec
+class GitHub(Spec):
+    organization: Slug = Field(alias=OWNER_KEY)
+    spec: GitHubSpec = Field(alias=CONFIG_KEY)
 
 
 def load_github(files: Files, found: list[Problem]) -> GitHub | None:
@@ -48,5 +41,4 @@ def load_github(files: Files, found: list[Problem]) -> GitHub | None:
     if not stacks or stacks[0].root.report_unparsed():
         return None
     ours = {key: value for key, value in stacks[0].config.items() if key == OWNER_KEY or key.startswith("moorage:")}
-    valid = validate(_Config, ours, stacks[0].root.at("config"))
-    return GitHub(valid.owner, valid.github) if valid else None
+    return validate(GitHub, ours, stacks[0].root.at("config"))

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from moorage.core.models import Json
 
 _KEEP = {"helm.sh/resource-policy": "keep"}
-_GATEWAY_API = "gateway.networking.k8s.io"
+_GATEWAY_API = "gateway.networking.k8s.io/v1"
+_GRAFANA_API = "grafana.integreatly.org/v1beta1"
+_PLURALS = {"GatewayClass": "gatewayclasses", "SecurityPolicy": "securitypolicies"}
 _NAME = "app.kubernetes.io/name"
 # The chart's own, which also runs in the pods that it restores volumes through.
 VELERO_IMAGE = "docker.io/velero/velero:v1.18.1"
@@ -76,14 +78,19 @@ class Operator:
     needs: tuple[str, ...] = ()
 
 
+def _kinds(api_version: str, *kinds: str, **traits: bool) -> tuple[CustomKind, ...]:
+    group, version = api_version.split("/")
+    return tuple(CustomKind(group, version, kind, _PLURALS.get(kind, f"{kind.lower()}s"), **traits) for kind in kinds)
+
+
 OPERATORS: dict[str, Operator] = {
     "cloudnative-pg": Operator(
         "cnpg-system",
         Chart("cloudnative-pg", "0.29.0", "https://cloudnative-pg.github.io/charts"),
         pod_labels={_NAME: "cloudnative-pg"},
-        kinds=tuple(
-            CustomKind("postgresql.cnpg.io", "v1", kind, f"{kind.lower()}s", optional=kind != "Cluster")
-            for kind in ("Cluster", "Backup", "ScheduledBackup", "Database", "DatabaseRole")
+        kinds=(
+            *_kinds("postgresql.cnpg.io/v1", "Cluster"),
+            *_kinds("postgresql.cnpg.io/v1", "Backup", "ScheduledBackup", "Database", "DatabaseRole", optional=True),
         ),
     ),
     "nack": Operator(
@@ -95,10 +102,7 @@ OPERATORS: dict[str, Operator] = {
             {"jetstream": {"controlLoop": True}},
         ),
         pod_labels={"app": "nack"},
-        kinds=tuple(
-            CustomKind("jetstream.nats.io", "v1beta2", kind, f"{kind.lower()}s")
-            for kind in ("Account", "Stream", "Consumer")
-        ),
+        kinds=_kinds("jetstream.nats.io/v1beta2", "Account", "Stream", "Consumer"),
     ),
     "external-secrets": Operator(
         "external-secrets",
@@ -133,40 +137,37 @@ OPERATORS: dict[str, Operator] = {
     "envoy-gateway": Operator(
         "envoy-gateway-system",
         Chart("oci://docker.io/envoyproxy/gateway-helm", "v1.9.0"),
-        kinds=(CustomKind("gateway.envoyproxy.io", "v1alpha1", "SecurityPolicy", "securitypolicies"),),
+        kinds=_kinds("gateway.envoyproxy.io/v1alpha1", "SecurityPolicy"),
     ),
     "gateway-api": Operator(
         kinds=(
-            CustomKind(_GATEWAY_API, "v1", "HTTPRoute", "httproutes"),
-            CustomKind(_GATEWAY_API, "v1", "ListenerSet", "listenersets", optional=True),
-            CustomKind(_GATEWAY_API, "v1", "Gateway", "gateways", for_systems=False),
-            CustomKind(_GATEWAY_API, "v1", "GatewayClass", "gatewayclasses", for_systems=False, namespaced=False),
+            *_kinds(_GATEWAY_API, "HTTPRoute"),
+            *_kinds(_GATEWAY_API, "ListenerSet", optional=True),
+            *_kinds(_GATEWAY_API, "Gateway", for_systems=False),
+            *_kinds(_GATEWAY_API, "GatewayClass", for_systems=False, namespaced=False),
         )
     ),
     "argo-rollouts": Operator(
         "argo-rollouts",
         Chart("argo-rollouts", "2.41.0", "https://argoproj.github.io/argo-helm"),
-        kinds=tuple(
-            CustomKind("argoproj.io", "v1alpha1", kind, f"{kind.lower()}s") for kind in ("Rollout", "AnalysisTemplate")
-        ),
+        kinds=_kinds("argoproj.io/v1alpha1", "Rollout", "AnalysisTemplate"),
     ),
     "barman-cloud": Operator(
         "cnpg-system",
         Chart("plugin-barman-cloud", "0.7.0", "https://cloudnative-pg.github.io/charts"),
-        kinds=(CustomKind("barmancloud.cnpg.io", "v1", "ObjectStore", "objectstores"),),
+        kinds=_kinds("barmancloud.cnpg.io/v1", "ObjectStore"),
         needs=("cert-manager", "cloudnative-pg"),
     ),
     "grafana-operator": Operator(
         "grafana-operator",
         # Otherwise Helm would never upgrade its definitions.
         Chart("oci://ghcr.io/grafana/helm-charts/grafana-operator", "5.24.0", values={"crds": {"immutable": False}}),
-        kinds=tuple(
-            CustomKind("grafana.integreatly.org", "v1beta1", f"Grafana{kind}", f"grafana{kind.lower()}s", for_systems)
-            for for_systems, kinds in (
-                (True, ("Dashboard", "AlertRuleGroup", "ContactPoint", "MuteTiming")),
-                (False, ("", "Folder", "Datasource", "ServiceAccount")),
-            )
-            for kind in kinds
+        kinds=(
+            *_kinds(
+                _GRAFANA_API, "GrafanaDashboard", "GrafanaAlertRuleGroup", "GrafanaContactPoint", "GrafanaMuteTiming"
+            ),
+            *_kinds(_GRAFANA_API, "Grafana", "GrafanaFolder", for_systems=False),
+            *_kinds(_GRAFANA_API, "GrafanaDatasource", "GrafanaServiceAccount", for_systems=False),
         ),
     ),
     "k6-operator": Operator("k6-operator"),
@@ -174,10 +175,7 @@ OPERATORS: dict[str, Operator] = {
         "keda",
         Chart("keda", "2.20.2", "https://kedacore.github.io/charts", {"crds": {"additionalAnnotations": _KEEP}}),
         pod_labels={"app": "keda-operator"},
-        kinds=tuple(
-            CustomKind("keda.sh", "v1alpha1", kind, f"{kind.lower()}s")
-            for kind in ("ScaledObject", "TriggerAuthentication")
-        ),
+        kinds=_kinds("keda.sh/v1alpha1", "ScaledObject", "TriggerAuthentication"),
     ),
     "keycloak": Operator(),
     "kyverno": Operator("kyverno"),
@@ -190,53 +188,39 @@ OPERATORS: dict[str, Operator] = {
         Chart("oci://ghcr.io/prometheus-community/charts/kube-prometheus-stack", "88.5.3", values=_PROMETHEUS_VALUES),
         pod_labels={_NAME: "prometheus"},
         kinds=(
-            *(
-                CustomKind("monitoring.coreos.com", "v1", kind, f"{kind.lower()}s")
-                for kind in ("PodMonitor", "PrometheusRule", "Probe")
-            ),
-            CustomKind("monitoring.coreos.com", "v1alpha1", "AlertmanagerConfig", "alertmanagerconfigs"),
+            *_kinds("monitoring.coreos.com/v1", "PodMonitor", "PrometheusRule", "Probe"),
+            *_kinds("monitoring.coreos.com/v1alpha1", "AlertmanagerConfig"),
         ),
     ),
     "rabbitmq-cluster": Operator(
         "rabbitmq-system",
         pod_labels={_NAME: "rabbitmq-cluster-operator"},
-        kinds=(CustomKind("rabbitmq.com", "v1beta1", "RabbitmqCluster", "rabbitmqclusters"),),
+        kinds=_kinds("rabbitmq.com/v1beta1", "RabbitmqCluster"),
     ),
     "rabbitmq-topology": Operator(
         "rabbitmq-system",
         pod_labels={_NAME: "messaging-topology-operator"},
-        kinds=tuple(
-            CustomKind("rabbitmq.com", "v1beta1", kind, f"{kind.lower()}s") for kind in ("Vhost", "User", "Permission")
-        ),
+        kinds=_kinds("rabbitmq.com/v1beta1", "Vhost", "User", "Permission"),
     ),
     "seaweedfs": Operator(
         "seaweedfs-operator",
         Chart("seaweedfs-operator", "0.1.39", "https://seaweedfs.github.io/seaweedfs-operator/"),
         pod_labels={_NAME: "seaweedfs-operator"},
-        kinds=tuple(
-            CustomKind("seaweed.seaweedfs.com", "v1", kind, f"{kind.lower()}s") for kind in ("Seaweed", "Bucket")
-        ),
+        kinds=_kinds("seaweed.seaweedfs.com/v1", "Seaweed", "Bucket"),
     ),
     "sloth": Operator(
         "monitoring",
         # Its plugins would be pulled from a branch on GitHub at every start.
         Chart("sloth", "0.16.0", "https://slok.github.io/sloth", {"commonPlugins": {"enabled": False}}),
-        kinds=(CustomKind("sloth.slok.dev", "v1", "PrometheusServiceLevel", "prometheusservicelevels"),),
+        kinds=_kinds("sloth.slok.dev/v1", "PrometheusServiceLevel"),
         needs=("prometheus-operator",),
     ),
     "velero": Operator(
         "velero",
         Chart("velero", "12.1.0", "https://vmware-tanzu.github.io/helm-charts", _VELERO_VALUES),
-        kinds=tuple(
-            CustomKind("velero.io", "v1", kind, f"{kind.lower()}s", for_systems=False)
-            for kind in (
-                "Schedule",
-                "BackupStorageLocation",
-                "Backup",
-                "Restore",
-                "PodVolumeBackup",
-                "PodVolumeRestore",
-            )
+        kinds=(
+            *_kinds("velero.io/v1", "Schedule", "BackupStorageLocation", "Backup", "Restore", for_systems=False),
+            *_kinds("velero.io/v1", "PodVolumeBackup", "PodVolumeRestore", for_systems=False),
         ),
     ),
 }

@@ -62,8 +62,8 @@ class SecretBackendSpec(Spec):
 
     def path_fault(self, path: str) -> str | None:
         """Why no identity could be given just this entry, with the remedy."""
-        if not re.fullmatch(_PATH, path):
-            return "is not a store path; use letters, digits, '-', '_' and '.', with single '/' between names"
+        if fault := store_path_fault(path):
+            return fault
         # With a '.' of its own, a path could name the Secret of another.
         is_a_name = all(map(names.DNS_LABEL.fullmatch, path.split("/"))) and len(path) <= _SECRET_NAME_LIMIT
         if self.is_flat and not is_a_name:
@@ -77,6 +77,13 @@ class SecretBackendSpec(Spec):
                 "or if that is the system's name, rename the system"
             )
         return None
+
+
+def store_path_fault(path: str) -> str | None:
+    # Some stores read a leading '/' or a '..' as a way out of the folder that they were given.
+    if re.fullmatch(_PATH, path):
+        return None
+    return "is not a store path; use letters, digits, '-', '_' and '.', with single '/' between names"
 
 
 def backend_namespace(cluster: str) -> str:

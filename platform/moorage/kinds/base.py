@@ -2,13 +2,15 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple
 
 from moorage.config.cluster import ClusterSpec
 from moorage.core import names
+from moorage.core.binding import Binding, from_secret
 from moorage.core.models import Json
+from moorage.core.network import Peer
 from moorage.core.part import Part, PartType, Transition, rotation_step
 from moorage.core.signals import Alert, Panel, series, usage_panels
 from moorage.kinds import remote
@@ -97,6 +99,23 @@ class Kind(PartType[R], Generic[R, S]):
 
     def image(self, args: R) -> str:
         return args.image or self.default_image(args)
+
+    def resource_of(self, args: R) -> str:
+        """Its name in the entry."""
+        return self.selector(args)[names.RESOURCE]
+
+    def secret_binding(
+        self, args: R, variables: Mapping[str, str], port: int, pods: Peer | None = None, service: str | None = None
+    ) -> Binding:
+        """For `offer`: `variables` from its Secret. By default its labels find its pods, and its name its Service."""
+        return Binding(
+            provider=self.resource_of(args),
+            family=self.name,
+            variables=from_secret(names.app_secret(args.name), variables),
+            revision=args.revision,
+            endpoint=None if args.remote else (pods or Peer(pods=self.selector(args))).on(port),
+            address=args.address(port, service),
+        )
 
     def resolve(self, settings: S, site: Site) -> R:
         """By default, each key that is set becomes the argument of the same name."""

@@ -1,12 +1,11 @@
 """Values that live in the secret store, and the ExternalSecret that fetches them."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from moorage.config.secret_backend import SecretBackendSpec
+from moorage.config.secret_backend import SecretBackendSpec, store_path_fault
 from moorage.core import names
 from moorage.core.models import Args, Json, Spec
 from moorage.core.objects import Object, manifest
@@ -18,15 +17,8 @@ OPERATOR = "external-secrets"
 _AS_STRING = ("[", "].#.@fromstr.@tostr|0")
 
 
-def _path_fault(path: str) -> str | None:
-    # Some stores read a leading '/' or a '..' as a way out of the folder that they were given.
-    if all(re.fullmatch(r"[A-Za-z0-9_][-A-Za-z0-9_.]*", segment) for segment in path.split("/")):
-        return None
-    return "is not a store path; use letters, digits, '-', '_' and '.', with single '/' between names"
-
-
 def path_template(*placeholders: str) -> object:
-    return template("system", "env", *placeholders, check=_path_fault)
+    return template("system", "env", *placeholders, check=store_path_fault)
 
 
 class RemoteSpec(Spec):

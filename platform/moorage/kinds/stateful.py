@@ -18,15 +18,13 @@ def lasting_labels(labels: Mapping[str, str]) -> dict[str, str]:
     return {key: value for key, value in labels.items() if key != names.OWNER}
 
 
+def claim_spec(storage: str, storage_class: str | None, modes: Iterable[str] = ("ReadWriteOnce",)) -> Json:
+    resources = {"requests": {"storage": storage}}
+    return present(accessModes=sorted(set(modes)), resources=resources, storageClassName=storage_class)
+
+
 def claim_template(labels: Mapping[str, str], storage: str, storage_class: str | None, name: str = VOLUME) -> Json:
-    return {
-        "metadata": {"name": name, "labels": lasting_labels(labels)},
-        "spec": {
-            "accessModes": ["ReadWriteOnce"],
-            "resources": {"requests": {"storage": storage}},
-            **present(storageClassName=storage_class),
-        },
-    }
+    return {"metadata": {"name": name, "labels": lasting_labels(labels)}, "spec": claim_spec(storage, storage_class)}
 
 
 def stateful_set(

@@ -62,9 +62,8 @@ def addresses_of(
 
 def clients_of(scope: Scope, name: str, spec: ComponentSpec) -> Iterator[Peer]:
     for caller, component in scope.running.items():
-        for call in (
-            _calls(scope, component) if name in component.calls or set(component.consumes) & set(spec.provides) else ()
-        ):
+        may_call = name in component.calls or set(component.consumes) & set(spec.provides)
+        for call in _calls(scope, component) if may_call else ():
             if call.callee == name and call.endpoint:
                 yield component_peer(caller).on(*call.endpoint.ports, udp=call.endpoint.udp_ports)
     # From the provider's own list alone, so that revoking works whatever state the consumer is in.

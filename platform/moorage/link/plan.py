@@ -28,9 +28,8 @@ class Origin(NamedTuple):
     def at(self, key: str = "") -> Where:
         if not key:
             return self.base
-        return (
-            self.instance if self.instance and self.overridden and _field_of(key) in self.overridden else self.base
-        ).at(key)
+        is_overridden = self.overridden and _field_of(key) in self.overridden
+        return (self.instance if self.instance and is_overridden else self.base).at(key)
 
 
 @dataclass(frozen=True)

@@ -27,10 +27,8 @@ def promotion_rules(entry: Entry, environment: str) -> dict[str, str]:
 def needs_approval(sources: Sources, cluster: str, part: PartId) -> bool:
     """The cluster's tier decides where no promotion rule applies, such as for a removed environment."""
     entry = sources.entries.get(part.system)
-    is_known = entry is not None and part.environment in entry.spec.environments
-    rule = (
-        entry
-        and is_known
-        and promotion_rule(entry, part.environment, part.name if part.type in (WORKLOAD.name, MANIFESTS.name) else None)
-    )
-    return rule == MANUAL if rule else sources.clusters[cluster].spec.tier == "upper"
+    if entry and part.environment in entry.spec.environments:
+        component = part.name if part.type in (WORKLOAD.name, MANIFESTS.name) else None
+        if rule := promotion_rule(entry, part.environment, component):
+            return rule == MANUAL
+    return sources.clusters[cluster].spec.tier == "upper"

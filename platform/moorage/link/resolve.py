@@ -8,14 +8,13 @@ from moorage.core.part import Part
 from moorage.core.problems import shown
 from moorage.features.table import FEATURES
 from moorage.kinds.remote import Remote
-from moorage.link.aliases import alias_parts
 from moorage.link.feature import Earlier
 from moorage.link.images import allowed_registries, is_allowed
 from moorage.link.manifests import with_manifests
 from moorage.link.offers import Offers, offers_of
 from moorage.link.plan import EnvironmentPlan, Origin, SystemPlan
 from moorage.link.promotion import promotion_rules
-from moorage.link.resources import resource_parts, secret_parts
+from moorage.link.resources import alias_parts, resource_parts, secret_parts
 from moorage.link.routes import Written, check_hosts, host_parts, reads_parts, resolve_routes
 from moorage.link.scope import Scope
 from moorage.link.sources import Sources
@@ -143,9 +142,7 @@ def _check_expiry(scope: Scope) -> None:
 def _frame_args(scope: Scope, parts: tuple[Part, ...], admitted: set[str]) -> EnvironmentArgs:
     cluster, policy = scope.cluster.spec, scope.sources.policy
     return EnvironmentArgs(
-        namespace=scope.namespace,
-        name=scope.namespace,
-        labels=scope.labels,
+        **scope.own_args(scope.namespace),
         policy=scope.policy_mode,
         registries=_admitted_registries(scope, parts, admitted),
         has_data=any(part.holds_data and part.args.protect for part in parts),

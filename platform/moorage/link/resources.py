@@ -1,4 +1,4 @@
-"""The resources and secrets that one environment's components use."""
+"""The resources, secrets and external services that one environment's components use."""
 
 from collections.abc import Iterator, Mapping
 
@@ -18,6 +18,7 @@ from moorage.link.routes import proxies_of
 from moorage.link.scaling import watched_resource
 from moorage.link.scope import Scope
 from moorage.registry.secrets import Declared, secrets_in
+from moorage.workload.aliases import ALIAS, AliasArgs
 from moorage.workload.run.scaling import KEDA
 from moorage.workload.secrets import SECRET, SecretArgs
 
@@ -53,6 +54,20 @@ def secret_parts(scope: Scope, declared: dict[str, Declared]) -> Iterator[tuple[
             rotation=spec.rotation,
         )
         yield Part(scope.part_id(SECRET.name, name), SECRET, args), Origin(where)
+
+
+def alias_parts(scope: Scope) -> Iterator[tuple[Part, Origin]]:
+    for name, service in sorted(scope.entry.spec.external_services.items()):
+        if not any(name in component.uses for component in scope.running.values()):
+            continue
+        instance, where = service.instances.get(scope.environment), scope.entry.where.at("externalServices", name)
+        spec = service.overlaid(instance) if instance else service
+        if spec.host:
+            common = scope.common_args(names.RESOURCE, name, name)
+            args = AliasArgs(**common, host=spec.host, port=spec.port, scheme=spec.scheme, cidrs=tuple(spec.cidrs))
+            yield Part(scope.part_id(ALIAS.name, name), ALIAS, args), Origin(where)
+        elif scope.entry.is_whole:
+            where.error(f"it has no host in {scope.environment}; add one here, or under instances")
 
 
 def _consumers(scope: Scope) -> dict[str, list[Consumer]]:

@@ -73,11 +73,9 @@ class Scope:
     def resource_origin(self, resource: str) -> Origin:
         where = self.entry.where.at("resources", resource)
         instance = self.entry.resources[resource].instances.get(self.environment)
-        return (
-            Origin(where, where.at("instances", self.environment), instance.model_fields_set)
-            if instance
-            else Origin(where)
-        )
+        if instance is None:
+            return Origin(where)
+        return Origin(where, where.at("instances", self.environment), instance.model_fields_set)
 
     def overrides(self, component: str) -> InstanceSpec:
         """What the component's instance here sets."""
@@ -144,6 +142,10 @@ class Scope:
 
     def fill(self, template: str, **values: str) -> str:
         return names.fill(template, system=self.entry.name, env=self.environment, **values)
+
+    def own_args(self, name: str) -> Json:
+        """The values of PartArgs, for a part of the environment as a whole."""
+        return {"namespace": self.namespace, "name": name, "labels": self.labels}
 
     def common_args(self, label: str, name: str, object_name: str) -> Json:
         policy, asked = self.sources.policy, (self.entry.name, self.environment, name, self.sources.today)

@@ -76,10 +76,8 @@ def _restored(scope: Scope, component: str, volume: str) -> Json:
         else:
             beside += [current] if spec.keeps else []
             namespace = str(scope.cluster.spec.operator_namespace(VELERO))
-            current, found["filled"] = (
-                number,
-                Filled(namespace=namespace, restore=name, component=component, volume=volume),
-            )
+            current = number
+            found["filled"] = Filled(namespace=namespace, restore=name, component=component, volume=volume)
     return found | {"restore": current, "beside": tuple(beside)}
 
 

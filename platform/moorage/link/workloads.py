@@ -19,7 +19,6 @@ from moorage.link.scaling import resolve_scale
 from moorage.link.scope import Scope
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.containers import ContainerSpec
-from moorage.workload.identity import ServiceAccountSpec
 from moorage.workload.part import WORKLOAD
 from moorage.workload.run.waiting import WAIT_IMAGE
 from moorage.workload.secrets import SecretRefSpec
@@ -49,6 +48,7 @@ def workload_part(
     claims = _claims(name, spec, backing)
     own_routes = tuple(one.route for one in routes if one.component == name)
     gateway = gateway_of(scope) if own_routes else None
+    identity = {key: scope.fill(value, component=name) for key, value in spec.service_account.annotations.items()}
     args = WorkloadArgs(
         **scope.common_args(names.COMPONENT, name, name),
         image=_image(scope, name, admitted),
@@ -72,7 +72,7 @@ def workload_part(
         sidecars=_containers(scope, name, "sidecars", spec.sidecars, admitted),
         rollout=spec.rollout if cluster.prometheus else spec.rollout.but(analyses={}),
         prometheus=cluster.prometheus if spec.rollout.analyses else None,
-        service_account=_identity(scope, name, spec),
+        service_account=spec.service_account.but(annotations=identity),
         pod_spec=spec.pod_spec,
         external=spec.external is not None,
         env=spec.env,
@@ -109,11 +109,6 @@ def _mounts(spec: ComponentSpec, claims: Mapping[str, Part]) -> dict[str, Mount]
         for key, claim in claims.items()
         if isinstance(claim.args, VolumeArgs) and (path := spec.volumes[key].path)
     }
-
-
-def _identity(scope: Scope, name: str, spec: ComponentSpec) -> ServiceAccountSpec:
-    filled = {key: scope.fill(value, component=name) for key, value in spec.service_account.annotations.items()}
-    return spec.service_account.but(annotations=filled)
 
 
 def _migrating_holder(scope: Scope, name: str) -> list[PartId]:

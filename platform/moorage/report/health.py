@@ -71,7 +71,7 @@ def part_status(
         reason = "; ".join(dict.fromkeys([worst.reason, fault.reason, next(reported, worst.reason)]))
         status = replace(status, reason=reason, pod=fault.pod["metadata"]["name"], log=log_of(fault))
     pods = [pod for pod in pods if not job_of(pod)]
-    footprint = part.type.footprint(part.args)
+    footprint = next(iter(part.type.footprints(part.args)), None)
     if footprint is None or footprint.image is None:
         return status
     main = live.get((objects[0].kind, objects[0].name))

@@ -20,6 +20,7 @@ ANY_REGISTRY = "*"
 _DEFAULT_DENY = "default-deny"
 _OWNER = "moorage-owner"
 _QUOTA = "moorage"
+_PULL_KEYS, _PULL_TYPE = {".dockerconfigjson": "dockerconfigjson"}, "kubernetes.io/dockerconfigjson"
 _POD_SECURITY: dict[PolicyMode, dict[str, str]] = {
     "enforce": {"enforce": "restricted", "warn": "restricted"},
     # Auditing still keeps pods away from the host, which other teams share.
@@ -77,12 +78,7 @@ class EnvironmentType(PartType[EnvironmentArgs]):
             *([_default_deny()] if args.isolated else []),
             *([Object(binding("RoleBinding", _OWNER, role=args.owner_role, group=owners))] if owners else []),
             *_quota(args.quota),
-            *(
-                external_secret(
-                    name, entry, {".dockerconfigjson": "dockerconfigjson"}, "kubernetes.io/dockerconfigjson"
-                )
-                for name, entry in args.pull_secrets.items()
-            ),
+            *(external_secret(name, entry, _PULL_KEYS, _PULL_TYPE) for name, entry in args.pull_secrets.items()),
         ]
         return [namespace, *(Object(built.body, after=(namespace.key,)) for built in inside)]
 

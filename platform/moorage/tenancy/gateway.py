@@ -3,7 +3,7 @@
 from moorage.config.cluster import GatewaySpec
 from moorage.core import names
 from moorage.core.models import Json
-from moorage.core.objects import Object, manifest
+from moorage.core.objects import Object, elsewhere, manifest
 from moorage.workload.expose.hosts import GATEWAY_API
 
 HTTPS_LISTENER = "https"
@@ -16,19 +16,15 @@ def gateway_objects(cluster: str, gateway: GatewaySpec, domain: str, *, takes_li
     # Retained, since it may hold what people put there, such as the DNS solver's credentials.
     namespace = Object(manifest("v1", "Namespace", gateway.namespace), retained=True)
     class_name = gateway.class_name or f"moorage-{cluster}"
-    own_class = (
-        []
-        if gateway.class_name
-        else [manifest(GATEWAY_API, "GatewayClass", class_name, spec={"controllerName": _ENVOY})]
-    )
+    new_class = manifest(GATEWAY_API, "GatewayClass", class_name, spec={"controllerName": _ENVOY})
+    own_class = [] if gateway.class_name else [Object(new_class)]
     inside = [
         *_certificate(gateway, domain),
         _gateway(cluster, gateway, class_name, takes_listeners),
         _redirect(gateway),
     ]
-    for body in inside:
-        body["metadata"]["namespace"] = gateway.namespace
-    return [namespace, *map(Object, own_class), *(Object(body, after=(namespace.key,)) for body in inside)]
+    placed = (elsewhere(gateway.namespace, Object(body, after=(namespace.key,))) for body in inside)
+    return [namespace, *own_class, *placed]
 
 
 def _certificate(gateway: GatewaySpec, domain: str) -> list[Json]:

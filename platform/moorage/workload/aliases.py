@@ -1,6 +1,5 @@
 """A name in the namespace for a host that someone else runs."""
 
-from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -56,9 +55,6 @@ class AliasType(PartType[AliasArgs]):
 
     def build(self, args: AliasArgs) -> list[Object]:
         return [Object(manifest("v1", "Service", args.name, spec={"type": "ExternalName", "externalName": args.host}))]
-
-    def claims(self, args: AliasArgs) -> Iterable[tuple[str, str]]:
-        return [("Service", args.name)]
 
     def offer(self, args: AliasArgs, consumer: str) -> Binding:
         """The real host, as its certificate does not have the alias."""

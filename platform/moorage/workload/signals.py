@@ -4,10 +4,11 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
+from moorage.config.cluster import SWITCH
 from moorage.core.models import Spec
 from moorage.core.problems import shown
 from moorage.core.promql import WINDOW, checked_query, uncommented
-from moorage.core.scalars import Duration, Port, UrlPath, matching, one_of, parse_flag, seconds
+from moorage.core.scalars import Duration, Port, UrlPath, matching, one_of, seconds
 from moorage.core.signals import REQUESTS, Panel, series, usage_panels
 
 AVAILABILITY, LATENCY = "availability", "latency"
@@ -83,11 +84,7 @@ class UptimeSpec(Spec):
     interval: Annotated[Duration, AfterValidator(_probe_interval)] = Field("1m", description="From 10s to 4m.")
 
 
-def _switch(value: object) -> object:
-    return value if isinstance(value, dict | UptimeSpec) else {} if parse_flag(value) else None
-
-
-Uptime = Annotated[UptimeSpec | None, BeforeValidator(_switch)]
+Uptime = Annotated[UptimeSpec | None, SWITCH]
 
 
 def workload_panels(namespace: str, component: str, *, serves: bool) -> list[Panel]:

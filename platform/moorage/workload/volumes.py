@@ -9,13 +9,13 @@ from pydantic import AfterValidator, Field, model_validator
 
 from moorage.core import names
 from moorage.core.models import Args, Json, Resources, Spec
-from moorage.core.objects import Object, manifest, present
+from moorage.core.objects import Object, manifest
 from moorage.core.part import Footprint, PartArgs, PartType, Requests, Transition
 from moorage.core.problems import shown
 from moorage.core.scalars import ObjectName, Size
 from moorage.core.signals import Panel, fullness
 from moorage.core.wording import Wording
-from moorage.kinds.stateful import shrinking
+from moorage.kinds.stateful import claim_spec, shrinking
 from moorage.workload.volume_restores import Filled
 
 AccessMode = Literal["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany"]
@@ -88,26 +88,16 @@ class VolumeType(PartType[VolumeArgs]):
     wording = Wording(hidden_facts=("claim", "claims"))
 
     def build(self, args: VolumeArgs) -> list[Object]:
-        spec = {
-            "accessModes": sorted(set(args.access_modes)),
-            "resources": {"requests": {"storage": args.size}},
-            **present(storageClassName=args.storage_class),
-        }
+        spec = claim_spec(args.size, args.storage_class, args.access_modes)
         return [
             Object(manifest("v1", "PersistentVolumeClaim", name, spec=spec), protected=True) for name in args.claims
         ]
 
-    def claims(self, args: VolumeArgs) -> Iterable[tuple[str, str]]:
-        return [("PersistentVolumeClaim", name) for name in args.claims]
-
     def holds_data(self, args: VolumeArgs) -> bool:
         return True
 
-    def footprint(self, args: VolumeArgs) -> Footprint:
-        return Footprint(1, Resources(), None, args.size)
-
     def footprints(self, args: VolumeArgs) -> list[Footprint]:
-        return [self.footprint(args)] * len(args.claims)
+        return [Footprint(1, Resources(), None, args.size)] * len(args.claims)
 
     def requests_of(self, body: Json) -> Requests | None:
         return Requests(1, [], [body["spec"]["resources"]["requests"]["storage"]]) if body else None

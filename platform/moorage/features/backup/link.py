@@ -35,9 +35,7 @@ class BackupFeature(Feature):
         _warn_of_idle_volumes(scope, deployed)
         copy = volume_copy(scope)
         args = BackupArgs(
-            namespace=scope.namespace,
-            name=scope.namespace,
-            labels=scope.labels,
+            **scope.own_args(scope.namespace),
             backup=backup,
             velero_namespace=str(cluster.operator_namespace(VELERO)),
             left_out=tuple(sorted(_left_out(scope))),

@@ -19,6 +19,7 @@ from moorage.core.objects import Object, elsewhere, manifest, present
 from moorage.core.problems import shown
 from moorage.features.grafana.args import API, instance_labels
 from moorage.kinds import remote
+from moorage.kinds.stateful import claim_spec
 from moorage.source.document import Where
 from moorage.tenancy.cluster_wide import SharedGroup, retained_namespace
 
@@ -76,8 +77,7 @@ def _instance(cluster: Cluster, name: str, instance: GrafanaInstanceSpec) -> lis
         body["spec"] = {"external": {"url": external.url, **login}}
         return [Object(body, ready_when="GrafanaReady")]
     # The operator's own claim would be deleted with the Grafana object.
-    wanted = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": instance.storage}}}
-    wanted |= present(storageClassName=cluster.spec.storage_class)
+    wanted = claim_spec(instance.storage, cluster.spec.storage_class)
     claim = manifest("v1", "PersistentVolumeClaim", f"{name}-data", spec=wanted)
     claim["metadata"]["labels"] = {names.PROTECTED: "true"}
     body["spec"] = present(

@@ -85,9 +85,7 @@ class GrafanaFeature(Feature):
         parts = [*earlier.running, *earlier.backing.values()]
         panels = {f"{part.id.name} ({part.type.name})": tuple(part.type.panels(part.args)) for part in parts}
         args = GrafanaArgs(
-            namespace=scope.namespace,
-            name=PART_NAME,
-            labels=scope.labels,
+            **scope.own_args(PART_NAME),
             instance=profile.instance,
             cluster=scope.cluster.name,
             profile=spec.profile,

@@ -75,9 +75,7 @@ class MonitoringFeature(Feature):
         if not (has_prometheus(scope) and parts):
             return
         args = MonitoringArgs(
-            namespace=scope.namespace,
-            name=PART_NAME,
-            labels=scope.labels,
+            **scope.own_args(PART_NAME),
             cluster=cluster.monitoring,
             scrapes=(*scrapes, *(one for part in parts for one in part.type.scrapes(part.args))),
             prometheus=cluster.operator_peer(PROMETHEUS),
@@ -168,12 +166,10 @@ def _slo_fault(name: str, slo: SloSpec, *, serves: bool) -> str | None:
         return "Sloth needs a name of two characters or more; rename it"
     if slo.errors:
         return None
+    if not slo.within and name == LATENCY:
+        return "add within, such as 500ms"
     if not slo.within and name != AVAILABILITY:
-        return (
-            "add within, such as 500ms"
-            if name == LATENCY
-            else f"call it {AVAILABILITY}, or add within, or errors and total"
-        )
+        return f"call it {AVAILABILITY}, or add within, or errors and total"
     return None if serves else "a worker answers no requests; give this errors and total queries of its own"
 
 

@@ -42,8 +42,10 @@ def routing_objects(
     for index, one in enumerate(receivers):
         own = f"{name}.{index if one.number is None else one.number}"
         secrets = [_fetched(own, one.entry)] if one.entry else []
+        severities = "|".join(sorted(one.spec.severities))
+        chosen = [{"name": "severity", "matchType": "=~", "value": severities}] if severities else []
         spec = {
-            "route": present(receiver=own, groupBy=["alertname", "part"], matchers=[*ours, *_severities(one.spec)]),
+            "route": present(receiver=own, groupBy=["alertname", "part"], matchers=[*ours, *chosen]),
             "receivers": [_receiver(own, one.spec, smtp if one.spec.type == "email" else None)],
         }
         body = manifest("monitoring.coreos.com/v1alpha1", "AlertmanagerConfig", own if index else name, spec=spec)
@@ -56,12 +58,6 @@ def _fetched(name: str, entry: Remote) -> Object:
     built.body["spec"]["target"]["template"] = {"data": {_KEY: _CHECKED_VALUE}}
     # A missing entry is the platform's to fill, and must not fail a team's deploy.
     return replace(built, wait_seconds=0)
-
-
-def _severities(spec: ReceiverSpec) -> list[Json]:
-    return (
-        [{"name": "severity", "matchType": "=~", "value": "|".join(sorted(spec.severities))}] if spec.severities else []
-    )
 
 
 def _receiver(name: str, spec: ReceiverSpec, smtp: SmtpSpec | None) -> Json:

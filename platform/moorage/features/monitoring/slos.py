@@ -9,10 +9,6 @@ from moorage.core.signals import REQUESTS, series
 from moorage.workload.signals import BUCKETS, FAILED, SloSpec
 
 
-def object_name(component: str) -> str:
-    return f"slos.{component}"
-
-
 def service_level(component: str, slos: Mapping[str, SloSpec], namespace: str, labels: Mapping[str, str]) -> Object:
     listed = [
         {
@@ -30,7 +26,7 @@ def service_level(component: str, slos: Mapping[str, SloSpec], namespace: str, l
     ]
     # Sloth joins the service and an objective's name with '-', which must not make two components' the same.
     spec = {"service": f"{namespace}.{component}.slo", "labels": {**labels, "part": component}, "slos": listed}
-    body = manifest("sloth.slok.dev/v1", "PrometheusServiceLevel", object_name(component), spec=spec)
+    body = manifest("sloth.slok.dev/v1", "PrometheusServiceLevel", f"slos.{component}", spec=spec)
     return Object(body, ready_when="promOpRulesGenerated=true", wait_seconds=0)
 
 

@@ -32,9 +32,8 @@ class RepositoriesFeature(Feature):
                 if args is None:
                     continue
                 holder = taken.setdefault(args.name.lower(), entry.name)
-                if holder == entry.name and all(
-                    other.name.lower() != args.name.lower() for other in planned.get(holder, ())
-                ):
+                own = (other.name.lower() for other in planned.get(holder, ()))
+                if holder == entry.name and args.name.lower() not in own:
                     planned.setdefault(entry.name, []).append(args)
                 elif holder == entry.name or holders is not None:
                     where.at("repo").error(

@@ -50,9 +50,7 @@ class StoresFeature(Feature):
         scope.require_operator(remote.OPERATOR, scope.where)
         shares = any(path.startswith(_folder(scope, SHARED)) for path in own)
         args = StoreArgs(
-            namespace=scope.namespace,
-            name=scope.namespace,
-            labels=scope.labels,
+            **scope.own_args(scope.namespace),
             backend=backend,
             identity=identity_name(scope.entry.name, scope.environment),
             backend_namespace=backend_namespace(scope.cluster.name),

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from moorage.config.secret_backend import SecretBackendSpec
 from moorage.core.models import Json
-from moorage.core.objects import Object, manifest, present
+from moorage.core.objects import Object, elsewhere, manifest, present
 from moorage.core.part import PartArgs, PartType, Transition
 from moorage.core.scalars import Name, ObjectName
 from moorage.kinds import remote
@@ -87,10 +87,9 @@ def _identity_objects(args: StoreArgs) -> list[Object]:
                 subjects=[{"kind": "ServiceAccount", **_identity(args)}],
             ),
         ]
-    for body in bodies:
-        body["metadata"]["namespace"] = args.backend_namespace
     # Anyone but an administrator may bind only a Role that is there.
-    return [Object(body, after=(f"Role/{name}",) if "roleRef" in body else ()) for body in bodies]
+    objects = (Object(body, after=(f"Role/{name}",) if "roleRef" in body else ()) for body in bodies)
+    return [elsewhere(args.backend_namespace, built) for built in objects]
 
 
 def _identity(args: StoreArgs) -> Json:

@@ -14,6 +14,7 @@ from moorage.features.telemetry.spec import TelemetryKeys, observability_of
 from moorage.link.feature import Earlier, Feature
 from moorage.link.plan import Origin
 from moorage.link.scope import Scope
+from moorage.source.document import Where
 
 PART_NAME = "otel"
 
@@ -28,24 +29,19 @@ class TelemetryFeature(Feature):
         spec, where, cluster = observability_of(scope.spec), scope.where.at("observability"), scope.cluster.spec
         if spec is None:
             return
-        _check_ui(scope)
+        if spec.ui == "lgtm":
+            _check_lgtm(scope, where.at("ui"))
         if not is_scraped(scope):
             where.warn(
                 "telemetry goes only to the collector's log; set ui: lgtm or exportTo, "
                 f"or add `{PROMETHEUS}: install` to operators in {scope.cluster.file}"
             )
-        headers = spec.headers_secret
+        headers, at = spec.headers_secret, where.at("headersSecret")
         if headers and headers.name in cluster.pull_secret_names:
-            where.at("headersSecret").error(f"{shown(headers.name)} is the platform's pull secret; name another")
-        entry = (
-            scope.remote(scope.fill(headers.path), "1h", where.at("headersSecret"))
-            if headers and headers.path
-            else None
-        )
+            at.error(f"{shown(headers.name)} is the platform's pull secret; name another")
+        entry = scope.remote(scope.fill(headers.path), "1h", at) if headers and headers.path else None
         args = TelemetryArgs(
-            namespace=scope.namespace,
-            name=PART_NAME,
-            labels=scope.labels,
+            **scope.own_args(PART_NAME),
             lgtm=spec.ui == "lgtm",
             export_to=spec.export_to,
             headers_secret=headers.name if headers else None,
@@ -92,10 +88,7 @@ def component_scrapes(scope: Scope) -> list[Scrape]:
     return found
 
 
-def _check_ui(scope: Scope) -> None:
-    where = scope.where.at("observability", "ui")
-    if (spec := observability_of(scope.spec)) is None or spec.ui != "lgtm":
-        return
+def _check_lgtm(scope: Scope, where: Where) -> None:
     if scope.cluster.spec.tier != "dev":
         where.error(
             f"lgtm has no login and keeps nothing, and {shown(scope.cluster.name)} is an upper cluster; use exportTo"

@@ -61,11 +61,9 @@ class TelemetryType(PartType[TelemetryArgs]):
             overridable=True,
         )
 
-    def footprint(self, args: TelemetryArgs) -> Footprint:
-        return Footprint(1, collector.RESOURCES, args.image, surge=1)
-
     def footprints(self, args: TelemetryArgs) -> list[Footprint]:
-        return [self.footprint(args), *([Footprint(1, lgtm.RESOURCES, args.lgtm_image)] if args.lgtm else [])]
+        own = Footprint(1, collector.RESOURCES, args.image, surge=1)
+        return [own, *([Footprint(1, lgtm.RESOURCES, args.lgtm_image)] if args.lgtm else [])]
 
     def operators(self, args: TelemetryArgs) -> tuple[str, ...]:
         return (remote.OPERATOR,) if args.headers_entry else ()

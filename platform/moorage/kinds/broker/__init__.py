@@ -96,34 +96,23 @@ class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
         events: dict[str, str] = {}
         for api in sorted({*user.provides, *user.consumes}):
             prefix = f"EVENTS_{names.variable_prefix(api)}"
-            events |= {
-                f"{prefix}_STREAM": args.stream(api),
-                f"{prefix}_SUBJECT_PREFIX": args.subject_prefix(api),
-            }
+            events[f"{prefix}_STREAM"] = args.stream(api)
+            events[f"{prefix}_SUBJECT_PREFIX"] = args.subject_prefix(api)
             if api in user.consumes:
                 events[f"{prefix}_CONSUMER"] = consumer
-        selector = self.selector(args)
-        return Binding(
-            provider=selector[names.RESOURCE],
-            family=self.name,
-            variables=(
-                *from_secret(args.user_secret(consumer), _VARIABLES),
-                *(Variable(name, value, qualified=True) for name, value in (events | own).items()),
-            ),
-            revision=args.revision,
-            endpoint=None if args.remote else Peer(pods=selector, ports=(CLIENT_PORT,)),
-            address=args.address(CLIENT_PORT),
+        variables = (
+            *from_secret(args.user_secret(consumer), _VARIABLES),
+            *(Variable(name, value, qualified=True) for name, value in (events | own).items()),
         )
+        return self.secret_binding(args, {}, CLIENT_PORT).but(variables=variables)
 
     def claims(self, args: BrokerArgs) -> Iterable[tuple[str, str]]:
         secrets = [args.user_secret(user.name) for user in args.users]
         if args.remote:
             return [claim for name in secrets for claim in external_secret_claims(name)]
+        own = ("StatefulSet", "Service", "ConfigMap", "Account", "NetworkPolicy", "PodDisruptionBudget")
         return [
-            *(
-                (kind, args.name)
-                for kind in ("StatefulSet", "Service", "ConfigMap", "Account", "NetworkPolicy", "PodDisruptionBudget")
-            ),
+            *((kind, args.name) for kind in own),
             ("Service", args.headless_service),
             *(("Secret", name) for name in (args.admin_secret, *secrets)),
             *(("Stream", args.stream(api)) for api in args.apis),
@@ -163,15 +152,9 @@ class BrokerKind(Kind[BrokerArgs, BrokerSettings]):
         operator = args.operator or Peer(pods=OPERATORS["nack"].pod_labels, outside_systems=True)
         selector = self.selector(args)
         servers = [Peer(pods=selector, ports=(ROUTE_PORT,))] if args.replicas > 1 else []
-        return network_policy(
-            args.name,
-            selector,
-            [
-                *(peer.on(CLIENT_PORT) for peer in (*args.clients, operator)),
-                *servers,
-                *(watcher.on(MONITOR_PORT) for watcher in args.watchers),
-            ],
-        )
+        clients = (peer.on(CLIENT_PORT) for peer in (*args.clients, operator))
+        watchers = (peer.on(MONITOR_PORT) for peer in args.watchers)
+        return network_policy(args.name, selector, [*clients, *servers, *watchers])
 
 
 def _streams(args: BrokerArgs) -> dict[str, list[str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from moorage.core import names, quantity
-from moorage.core.binding import Binding, from_secret
+from moorage.core.binding import Binding
 from moorage.core.models import Json
 from moorage.core.objects import Object, SecretValue, elsewhere, secret
 from moorage.core.part import Footprint, Requests, Transition
@@ -77,14 +77,7 @@ class BucketKind(Kind[BucketArgs, BucketSettings]):
         return [server, store.bucket(args), store.identities(args), _credentials(args), *store.policies(args), *profile]
 
     def offer(self, args: BucketArgs, consumer: str) -> Binding:
-        return Binding(
-            provider=self.selector(args)[names.RESOURCE],
-            family=self.name,
-            variables=from_secret(names.app_secret(args.name), _VARIABLES),
-            revision=args.revision,
-            endpoint=None if args.remote else args.pods("s3").on(S3_PORT),
-            address=args.address(S3_PORT, f"{args.name}-s3"),
-        )
+        return self.secret_binding(args, _VARIABLES, S3_PORT, args.pods("s3"), f"{args.name}-s3")
 
     def claims(self, args: BucketArgs) -> Iterable[tuple[str, str]]:
         if args.remote:
@@ -105,9 +98,6 @@ class BucketKind(Kind[BucketArgs, BucketSettings]):
 
     def stateful_sets(self, args: BucketArgs) -> list[str]:
         return [f"{args.name}-{end}" for end in ("master", "volume", "filer")]
-
-    def footprint(self, args: BucketArgs) -> Footprint | None:
-        return next(iter(self.footprints(args)), None)
 
     def footprints(self, args: BucketArgs) -> list[Footprint]:
         volumes = {"volume": args.storage, "filer": store.INDEX_STORAGE}
@@ -158,10 +148,8 @@ def _credentials(args: BucketArgs) -> Object:
 
 def _profile(args: BucketArgs) -> Object:
     """Velero reads credentials only as an AWS profile, and only in its own namespace."""
-    name, start = (
-        profile_secret(args.namespace, names.app_secret(args.name)),
-        "[default]\naws_access_key_id={}\naws_secret_access_key=",
-    )
+    name = profile_secret(args.namespace, names.app_secret(args.name))
+    start = "[default]\naws_access_key_id={}\naws_secret_access_key="
     if not args.remote:
         return secret(name, {PROFILE_KEY: (start.format(args.name), store.secret_key(args), "\n")}, protected=False)
     built = external_secret(name, args.remote, ("accessKeyId", "secretAccessKey"))

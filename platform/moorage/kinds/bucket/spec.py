@@ -1,10 +1,11 @@
 from typing import Annotated, ClassVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
+from moorage.config.cluster import SWITCH
 from moorage.core.models import Spec
 from moorage.core.network import Peer
-from moorage.core.scalars import Flag, Hostname, Name, Size, matching, parse_flag
+from moorage.core.scalars import Flag, Hostname, Name, Size, matching
 from moorage.kinds.remote import RemoteSpec
 from moorage.kinds.spec import ResourceArgs, ResourceSettings
 
@@ -52,17 +53,13 @@ class PublicSpec(Spec):
     hostname: Hostname | None = Field(None, description="A full name.")
 
 
-def _switch(value: object) -> object:
-    return value if isinstance(value, dict | PublicSpec) else {} if parse_flag(value) else None
-
-
 class BucketSettings(ResourceSettings):
     """An S3 bucket, on a SeaweedFS of its own."""
 
     remote: BucketRemoteSpec = Field(BucketRemoteSpec(), description="Where in the store. Needs `external: true`.")
     storage: Size = Field("10Gi", description="The size of the volume for its objects.")
     versioning: Flag = Field(False, description="Keeps what is overwritten or deleted as earlier versions.")
-    expose: Annotated[PublicSpec | None, BeforeValidator(_switch)] = Field(None, description="Public reads.")
+    expose: Annotated[PublicSpec | None, SWITCH] = Field(None, description="Public reads.")
 
 
 class BucketArgs(ResourceArgs):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from moorage.core import names, quantity
 from moorage.core.binding import Binding, Variable, from_secret
 from moorage.core.models import Json, Resources, sized
-from moorage.core.network import Peer, network_policy
+from moorage.core.network import network_policy
 from moorage.core.objects import Object, Password, secret, service
 from moorage.core.part import Footprint, Transition
 from moorage.core.pods import env_entry, hardened_container, hardened_pod
@@ -66,15 +66,7 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
         ]
 
     def offer(self, args: CacheArgs, consumer: str) -> Binding:
-        selector = self.selector(args)
-        return Binding(
-            provider=selector[names.RESOURCE],
-            family=self.name,
-            variables=from_secret(names.app_secret(args.name), _VARIABLES),
-            revision=args.revision,
-            endpoint=None if args.remote else Peer(pods=selector, ports=(PORT,)),
-            address=args.address(PORT),
-        )
+        return self.secret_binding(args, _VARIABLES, PORT)
 
     def claims(self, args: CacheArgs) -> Iterable[tuple[str, str]]:
         if args.remote:
@@ -128,7 +120,6 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
             "save": "",
             "appendonly": "yes" if args.persistence else "no",
         }
-        listening = {"tcpSocket": {"port": PORT}}
         return {
             "name": "valkey",
             "image": self.image(args),
@@ -145,7 +136,7 @@ class CacheKind(Kind[CacheArgs, CacheSettings]):
                 "periodSeconds": 5,
                 "timeoutSeconds": 3,
             },
-            "livenessProbe": {**listening, "initialDelaySeconds": 10, "failureThreshold": 6},
+            "livenessProbe": {"tcpSocket": {"port": PORT}, "initialDelaySeconds": 10, "failureThreshold": 6},
             "securityContext": hardened_container(),
             "volumeMounts": [{"name": stateful.VOLUME, "mountPath": "/data"}],
         }

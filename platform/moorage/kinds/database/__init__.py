@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from moorage.core import names
-from moorage.core.binding import Binding, from_secret
+from moorage.core.binding import Binding
 from moorage.core.changes import dig
 from moorage.core.models import Json, pod_resources
 from moorage.core.objects import Object
@@ -109,14 +109,7 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
         return archive.one_backup(args, stamp) if args.backup else None
 
     def offer(self, args: DatabaseArgs, consumer: str) -> Binding:
-        return Binding(
-            provider=self.selector(args)[names.RESOURCE],
-            family=self.name,
-            variables=from_secret(names.app_secret(args.name), VARIABLES),
-            revision=args.revision,
-            endpoint=None if args.remote else pods_of(args.server).on(PORT),
-            address=args.address(PORT, f"{args.server}-rw"),
-        )
+        return self.secret_binding(args, VARIABLES, PORT, pods_of(args.server), f"{args.server}-rw")
 
     def claims(self, args: DatabaseArgs) -> Iterable[tuple[str, str]]:
         if args.remote:
@@ -135,9 +128,6 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
     def store_paths(self, args: DatabaseArgs) -> list[str]:
         return [args.import_from.password.path] if args.import_from else super().store_paths(args)
 
-    def footprint(self, args: DatabaseArgs) -> Footprint | None:
-        return next(iter(self.footprints(args)), None)
-
     def footprints(self, args: DatabaseArgs) -> list[Footprint]:
         if args.remote:
             return []
@@ -154,15 +144,13 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
     def scrapes(self, args: DatabaseArgs) -> list[Scrape]:
         # Not the pods of its jobs, nor those of a server that a restore has replaced.
         pods = pods_of(args.server).pods | {"cnpg.io/podRole": "instance"}
-        return (
-            [] if args.remote else [Scrape("resource", self.selector(args)[names.RESOURCE], pods, servers.METRICS_PORT)]
-        )
+        return [] if args.remote else [Scrape("resource", self.resource_of(args), pods, servers.METRICS_PORT)]
 
     def alerts(self, args: DatabaseArgs) -> list[Alert]:
-        return [] if args.remote else database_alerts(args, self.selector(args)[names.RESOURCE])
+        return [] if args.remote else database_alerts(args, self.resource_of(args))
 
     def panels(self, args: DatabaseArgs) -> list[Panel]:
-        return [] if args.remote else database_panels(args, self.selector(args)[names.RESOURCE])
+        return [] if args.remote else database_panels(args, self.resource_of(args))
 
     def server_facts(self, args: DatabaseArgs) -> Json:
         return database_facts(args)

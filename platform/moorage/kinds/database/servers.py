@@ -82,11 +82,9 @@ def policy(args: DatabaseArgs, server: str) -> list[Object]:
 
 
 def derived_claims(server: str) -> list[tuple[str, str]]:
+    own = ("Cluster", "NetworkPolicy", "ServiceAccount", "RoleBinding", "PodDisruptionBudget")
     return [
-        *(
-            (kind, server)
-            for kind in ("Cluster", "NetworkPolicy", "ServiceAccount", "RoleBinding", "PodDisruptionBudget")
-        ),
+        *((kind, server) for kind in own),
         ("PodDisruptionBudget", f"{server}-primary"),
         *(("Service", f"{server}-{end}") for end in ("rw", "ro", "r")),
         *(("Secret", f"{server}-{end}") for end in ("ca", "server", "replication", "superuser")),

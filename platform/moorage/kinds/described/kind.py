@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from moorage.core import names
-from moorage.core.binding import Binding, from_secret
+from moorage.core.binding import Binding
 from moorage.core.models import Json
-from moorage.core.network import Peer
 from moorage.core.objects import Object
 from moorage.core.part import Footprint, Transition
 from moorage.kinds import stateful
@@ -76,17 +75,10 @@ class DescribedKind(Kind[DescribedArgs, ResourceSettings]):
         return Server(self.descriptor, args, self.image(args), self.selector(args), self.labels(args)).objects()
 
     def offer(self, args: DescribedArgs, consumer: str) -> Binding:
-        descriptor, selector = self.descriptor, self.selector(args)
+        descriptor = self.descriptor
         # An edit of the descriptor can change the Secret's values, which pods read only when they start.
         values = "" if args.remote else "/" + names.checksum([descriptor.secret, descriptor.port])
-        return Binding(
-            provider=selector[names.RESOURCE],
-            family=self.name,
-            variables=from_secret(names.app_secret(args.name), descriptor.variables),
-            revision=args.revision + values,
-            endpoint=None if args.remote else Peer(pods=selector, ports=(descriptor.port,)),
-            address=args.address(descriptor.port),
-        )
+        return self.secret_binding(args, descriptor.variables, descriptor.port).but(revision=args.revision + values)
 
     def claims(self, args: DescribedArgs) -> Iterable[tuple[str, str]]:
         if args.remote:

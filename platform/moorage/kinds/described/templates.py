@@ -24,15 +24,12 @@ def is_unclosed(template: str) -> bool:
 def filled(template: str, known: Mapping[str, str]) -> list[str | Credential]:
     """Each placeholder that is not `known` is a credential. A credential alone is a list of one."""
     pieces: list[str | Credential] = []
-    for index, piece in enumerate(_PLACEHOLDER.split(template)):
-        if index % 2 == 0:
+    for index, text in enumerate(_PLACEHOLDER.split(template)):
+        piece: str | Credential = text
+        if index % 2:
+            piece = "${" if text is None else known.get(text, Credential(text))
+        if isinstance(piece, str) and pieces and isinstance(pieces[-1], str):
+            pieces[-1] += piece
+        elif piece:
             pieces.append(piece)
-        else:
-            pieces.append("${" if piece is None else known.get(piece, Credential(piece)))
-    joined: list[str | Credential] = []
-    for part in filter(None, pieces):
-        if isinstance(part, str) and joined and isinstance(joined[-1], str):
-            joined[-1] += part
-        else:
-            joined.append(part)
-    return joined
+    return pieces

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from moorage.core import names
-from moorage.core.binding import Binding, from_secret
+from moorage.core.binding import Binding
 from moorage.core.models import Json
 from moorage.core.objects import Object
 from moorage.core.part import Footprint, Requests, Transition
@@ -16,6 +16,7 @@ from moorage.kinds.rabbitmq import restored, server
 from moorage.kinds.rabbitmq.spec import (
     CLUSTER_OPERATOR,
     IMAGES,
+    PORT,
     TOPOLOGY_OPERATOR,
     AccessSpec,
     Login,
@@ -67,10 +68,9 @@ class RabbitKind(Kind[RabbitArgs, RabbitSettings]):
         return () if args.remote else self.users(args).faults()
 
     def users(self, args: RabbitArgs) -> Users:
-        system, resource = args.system or args.name, self.selector(args)[names.RESOURCE]
-        return Users(
-            resource, args.name, system, args.logins, args.rotation, args.vhost or system, args.name, args.namespace
-        )
+        system, resource = args.system or args.name, self.resource_of(args)
+        vhost = args.vhost or system
+        return Users(resource, args.name, system, args.logins, args.rotation, vhost, args.name, args.namespace)
 
     def build(self, args: RabbitArgs) -> list[Object]:
         if args.remote:
@@ -84,11 +84,9 @@ class RabbitKind(Kind[RabbitArgs, RabbitSettings]):
         ]
 
     def offer(self, args: RabbitArgs, consumer: str) -> Binding:
-        users = self.users(args)
-        if not args.remote:
-            return users.binding(consumer, pods_of(args.name))
-        variables = from_secret(names.app_secret(args.name), VARIABLES)
-        return Binding(provider=users.resource, family=self.name, variables=variables, revision=args.revision)
+        if args.remote:
+            return self.secret_binding(args, VARIABLES, PORT)
+        return self.users(args).binding(consumer, pods_of(args.name))
 
     def claims(self, args: RabbitArgs) -> Iterable[tuple[str, str]]:
         name = args.name
@@ -110,19 +108,19 @@ class RabbitKind(Kind[RabbitArgs, RabbitSettings]):
         return [f"{args.name}-server"]
 
     def scrapes(self, args: RabbitArgs) -> list[Scrape]:
-        name = self.selector(args)[names.RESOURCE]
+        name = self.resource_of(args)
         return [] if args.remote else [Scrape("resource", name, pods_of(args.name).pods, server.METRICS_PORT)]
 
     def alerts(self, args: RabbitArgs) -> list[Alert]:
         alarms = '__name__=~"rabbitmq_alarms_(memory_used|free_disk_space)_watermark"'
-        query = f"max({series('', args.namespace, alarms, resource=self.selector(args)[names.RESOURCE])}) == 1"
+        query = f"max({series('', args.namespace, alarms, resource=self.resource_of(args))}) == 1"
         blocked = Alert(
             "BrokerBlocked", query, f"{args.name} is short of memory or disk, and takes no messages.", "critical"
         )
         return [] if args.remote else [*super().alerts(args), blocked]
 
     def panels(self, args: RabbitArgs) -> list[Panel]:
-        waiting = series("rabbitmq_queue_messages_ready", args.namespace, resource=self.selector(args)[names.RESOURCE])
+        waiting = series("rabbitmq_queue_messages_ready", args.namespace, resource=self.resource_of(args))
         return [] if args.remote else [Panel("Messages waiting", f"sum({waiting})"), *super().panels(args)]
 
     def footprint(self, args: RabbitArgs) -> Footprint | None:

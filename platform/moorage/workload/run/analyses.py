@@ -1,7 +1,7 @@
 """Prometheus queries that decide whether a new version may go on."""
 
 from collections.abc import Mapping
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
 
@@ -17,19 +17,15 @@ PODS = "$PODS"
 _MEASUREMENTS_AFTER_SWITCH = 6
 
 
-class _Ready(NamedTuple):
-    query: str
-    max: str
-
-
+# Each is a query, and the most that passes.
 LIBRARY = {
-    "restarts": _Ready(f"sum(kube_pod_container_status_restarts_total{{{PODS}}})", "0"),
-    "error-rate": _Ready(
+    "restarts": (f"sum(kube_pod_container_status_restarts_total{{{PODS}}})", "0"),
+    "error-rate": (
         f'(sum(rate({REQUESTS}_count{{{PODS},http_response_status_code=~"5.."}}[2m])) or vector(0))'
         f" / sum(rate({REQUESTS}_count{{{PODS}}}[2m]))",
         "0.05",
     ),
-    "latency": _Ready(f"histogram_quantile(0.95, sum by (le) (rate({REQUESTS}_bucket{{{PODS}}}[2m])))", "1"),
+    "latency": (f"histogram_quantile(0.95, sum by (le) (rate({REQUESTS}_bucket{{{PODS}}}[2m])))", "1"),
 }
 
 

@@ -89,11 +89,8 @@ def autoscalers(name: str, scale: Scale, deployment: Object) -> list[Object]:
         return [Object(manifest("autoscaling/v2", "HorizontalPodAutoscaler", name, spec=spec), after=(deployment.key,))]
     queue = scale.on
     parameters = [{"parameter": one.name, "name": one.secret, "key": one.key} for one in queue.credentials]
-    logins = (
-        [Object(manifest("keda.sh/v1alpha1", "TriggerAuthentication", name, spec={"secretTargetRef": parameters}))]
-        if parameters
-        else []
-    )
+    login = manifest("keda.sh/v1alpha1", "TriggerAuthentication", name, spec={"secretTargetRef": parameters})
+    logins = [Object(login)] if parameters else []
     trigger = present(type=queue.type, metadata=queue.metadata, authenticationRef={"name": name} if logins else None)
     spec = {
         "scaleTargetRef": target,
