@@ -108,7 +108,7 @@ REFUSED = {
     "scales something that is not among": thing(
         "autoscaling/v2",
         "HorizontalPodAutoscaler",
-        spec={"scaleTargetRef": {"kind": "Deployment", "name": "api"}, "maxReplicas": 2},
+        spec={"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"}, "maxReplicas": 2},
     ),
     "set their resources instead": deployment(resources={"limits": {"memory": "200Gi"}}),
     "write [{name: NAME}]": deployment(imagePullSecrets=["a"]),
@@ -164,7 +164,7 @@ def test_their_pods_and_volumes_count_against_the_tier():
     scaler = thing(
         "autoscaling/v2",
         "HorizontalPodAutoscaler",
-        spec={"scaleTargetRef": {"kind": "Deployment", "name": "side"}, "maxReplicas": 4},
+        spec={"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "side"}, "maxReplicas": 4},
     )
     accepted(shop(deployment(), CLAIM), policy=policy)
     assert "replicas 4 is above the ceiling" in refusal(shop(deployment(), scaler), policy=policy)

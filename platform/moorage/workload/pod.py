@@ -28,7 +28,7 @@ def pod_template(args: WorkloadArgs, labels: Mapping[str, str]) -> Json:
             *(args.ports[name].container_port(name) for name in sorted(args.ports)),
         ],
         **args.probes.fields(args.port),
-        lifecycle=args.port and sleep and {"preStop": {"sleep": {"seconds": sleep}}},
+        lifecycle={"preStop": {"sleep": {"seconds": sleep}}} if args.port and sleep else None,
     )
     template = _template(args, {**labels, names.ROLE: names.MAIN_ROLE}, serving)
     pod = template["spec"]
