@@ -35,6 +35,15 @@ class Preview:
         problems = Comparison(base, replace(decision.verdict, problems=decision.problems)).problems
         return review(self.changes, decision.verdict, problems)
 
+    def caveats(self) -> list[str]:
+        """A dry run needs the right to write. Without that right, the provider skips it and does not say so."""
+        if not self.changes or self.decision.kube.may("patch", "deployments.apps", "--all-namespaces"):
+            return []
+        return [
+            "No server-side dry run took place, because this identity may not write. "
+            "The API server may still reject an object during `up`."
+        ]
+
 
 @dataclass(frozen=True)
 class Deployer:

@@ -47,6 +47,14 @@ class Kube:
     def run(self, *args: str, stdin: str = "") -> str:
         return run("kubectl", f"--context={self.context}", "--request-timeout=30s", *args, stdin=stdin)
 
+    def may(self, *request: str) -> bool:
+        """Takes the words of `kubectl auth can-i`."""
+        try:
+            self.run("auth", "can-i", *request)
+        except ProgramFailed:
+            return False
+        return True
+
     def identity(self) -> str:
         """kube-system's UID, which lasts exactly as long as the cluster."""
         return str(json.loads(self.read("/api/v1/namespaces/kube-system"))["metadata"]["uid"])

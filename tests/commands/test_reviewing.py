@@ -20,14 +20,13 @@ def changed(repository):
 def test_diff_covers_every_cluster_with_no_program_but_git(changed):
     ran = changed.moorage("diff", "--base", "main", env={"XDG_CACHE_HOME": "/nonexistent"})
     assert ran.out.startswith(
-        "Nothing is deleted: 2 to create, 2 to update.\n\nshop/dev on dev\n"
-        "  component api: replicas 1 → 2\n    ~ Deployment api\n"
+        "Routine: 2 to create, 2 to update.\n\nshop/dev on dev\n  component api: replicas 1 → 2\n    ~ Deployment api\n"
     )
     data = changed.moorage("diff", "--format=json").json
     assert [(one["cluster"], one["fields"]) for one in data["changes"] if one["kind"] == "Deployment"] == [
         (name, [{"path": "spec.replicas", "old": 1, "new": 2}]) for name in ("dev", "prod")
     ]
-    assert changed.moorage("diff", "--format=markdown").out.startswith("### ✅ Moorage: Nothing is deleted")
+    assert changed.moorage("diff", "--format=markdown").out.startswith("### ✅ Moorage: Routine")
 
 
 def test_diff_exits_1_for_a_refused_change_or_a_broken_registry(repository):

@@ -118,7 +118,7 @@ def test_diff_runs_each_revisions_own_kind(fleet):
     assert reviewed(fleet).changes == []
     fleet.edit(PATH, "* 80", "* 50")
     ((part,),) = reviewed(fleet).groups.values()
-    assert str(part) == "memcached store: restarts"
+    assert str(part) == "memcached store: restarts, with downtime, and starts empty"
     assert [(field.old, field.new) for field in part.changes[0].fields()] == [("160", "100")]
 
 

@@ -137,6 +137,8 @@ def test_the_generated_roles_are_enough_and_owners_stay_in_their_namespace(live)
     shop["components"]["api"]["secrets"] = [{"name": "new", "generate": ["A"]}]
     live.declare(shop, live.system("other"), policy=policy)
     assert {("update", "Deployment", "api"), ("create", "Secret", "new")} <= set(live.planned(env=previewer))
+    assert "No server-side dry run" in live.moorage("preview", live.stack, env=previewer).out
+    assert "dry run" not in live.moorage("preview", live.stack, env=deployer).out
     live.up(env=deployer)
     assert live.get("shop", "deployment", "old") is None
 

@@ -4,9 +4,8 @@ import pytest
 
 from moorage.report.attention import store_keys
 from moorage.report.compare import compare
-from moorage.report.words import in_words
 from support import backups
-from support.fleets import SOON, body, cluster, objects, refusals, service, system, variables, warnings
+from support.fleets import SOON, body, cluster, described, objects, refusals, service, system, variables, warnings
 from support.kubernetes import Network
 from support.shared import OPERATORS, accepted, judged, told, using
 
@@ -154,7 +153,7 @@ def test_diff_tells_it_in_the_teams_words():
 
 def test_a_new_public_bucket_is_called_public():
     changes = compare(None, accepted(shop(expose=True)))
-    assert in_words([one for one in changes if one.part.type == "bucket"]) == "new (storage 10Gi, public)"
+    assert described([one for one in changes if one.part.type == "bucket"]) == "new (storage 10Gi, public)"
 
 
 def test_a_store_entry_that_two_objects_read_is_listed_once():

@@ -84,7 +84,7 @@ def test_a_fault_in_building_holds_one_system_before_a_deploy(trip):
     assert_only_unlucky_is_held(judge(sources, {"dev": Deployed()}, builds=lambda name: True))
 
 
-@pytest.mark.parametrize("step", [BUILDER, "moorage.report.review.in_words"])
+@pytest.mark.parametrize("step", [BUILDER, "moorage.report.risks.phrases_of"])
 def test_a_diff_still_shows_the_other_systems(trip, step):
     before = accepted(*fleet())
     after = accepted(*fleet(2), after=before)
@@ -96,7 +96,7 @@ def test_a_diff_still_shows_the_other_systems(trip, step):
 
 def test_a_live_preview_learns_whose_changes_cannot_be_described(trip):
     verdict = accepted(*fleet())
-    trip("moorage.report.review.in_words")
+    trip("moorage.report.risks.phrases_of")
     assert [problem.system for problem in review_faults(compare(None, verdict), verdict)] == ["unlucky"]
 
 

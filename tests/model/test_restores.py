@@ -133,7 +133,7 @@ def restore_of(verdict):
 def test_volumes_are_filled_beside_the_old_ones_and_used_only_once_velero_has_finished():
     before = deployed(volumes())
     copying = deployed(volumes(FILES), after=before)
-    assert mounted(copying) == ["api-files"] and "component api: restarts, with an outage" in words(before, copying)
+    assert mounted(copying) == ["api-files"] and "component api: restarts, with downtime" in words(before, copying)
     assert restore_of(copying)["spec"]["includedNamespaces"] == ["shop-dev"]
     done = deployed(volumes(DONE), after=copying)
     assert mounted(done) == ["api-files-r1"] and restore_of(done) is None

@@ -39,7 +39,8 @@ def test_a_change_is_told_in_the_teams_words():
         )
 
     assert as_text(reviewed([orders("5Gi", 0, 1)], [orders("20Gi", 1, 3)]), details=False) == (
-        "Nothing is deleted: 2 to create, 3 to update.\n"
+        "Disruptive: the database db of orders/dev refuses its users' new connections until they have restarted. "
+        "2 to create, 3 to update.\n"
         "\n"
         "orders/dev on dev\n"
         "  component api: replicas 1 → 3; restarts\n"
@@ -74,7 +75,7 @@ def test_what_is_dangerous_comes_first_then_what_is_new_to_the_outside():
         "this change deletes the database store of old/dev and its data, as policy.yaml allows"
     ]
     assert found["newHosts"] == ["api-shop-dev.dev.example.com/ reaches shop/api in dev"]
-    assert found["newAccess"] == [f"all of shop may call orders/api in {stage}" for stage in sorted(THREE)]
+    assert found["newAccess"] == [f"all of shop may call orders/api in {stage}" for stage in THREE]
     assert found["secretKeys"] == ["shop-dev-pay in the store vault on dev: A, B"]
     assert found["skippedEnvironments"] == ["orders/api in prod gets 2.0.0, which is not what staging runs"]
     assert not [heading for heading in review.groups if heading.startswith("held/")]
@@ -266,7 +267,7 @@ def test_a_shared_image_has_its_holders_promotion_rule(own, environments):
 def test_a_restart_that_stops_the_only_pod_says_so():
     kept = system(components={"api": service(volumes={"files": {"path": "/data", "size": "2Gi"}})})
     text = as_text(reviewed([system()], [kept]), details=False)
-    assert "restarts, with an outage" in text and "storage +2Gi" in text
+    assert "restarts, with downtime" in text and "storage +2Gi" in text
 
 
 def test_the_details_show_lines_that_only_swapped_and_what_a_migration_runs():

@@ -12,7 +12,7 @@ from moorage.kinds import BUILT_IN_KINDS
 from moorage.link.load import load_sources
 from moorage.link.part_types import part_types
 from moorage.report.render import cluster_objects
-from moorage.report.words import in_words
+from moorage.report.words import as_line, phrases_of
 from moorage.source.files import MemoryFiles
 
 TODAY = datetime.date(2026, 12, 25)
@@ -143,7 +143,7 @@ def body(verdict, kind, name, namespace="shop-dev"):
 
 
 def described(changes):
-    return in_words(changes, part_types(BUILT_IN_KINDS))
+    return as_line(phrases_of(changes, part_types(BUILT_IN_KINDS)), changes)
 
 
 def container(workload):

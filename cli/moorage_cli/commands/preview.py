@@ -53,8 +53,9 @@ def live_review(stack: str, data: str | None, systems: list[str] | None = None, 
 
     intent = intent_for(systems, changed=changed)
     if not data:
-        return run_preview(deployer, intent).review()
+        previewed = run_preview(deployer, intent)
+        return previewed.review().with_warnings(previewed.caveats())
     files, ignored = data_at(Path.cwd(), data)
     previewed = run_preview(replace(deployer, sources=load_sources(files)), intent)
     notes = [f"The change to {path} is not in this preview; the offline one has it." for path in ignored]
-    return previewed.review(before=deployer.sources).with_warnings(notes)
+    return previewed.review(before=deployer.sources).with_warnings(notes + previewed.caveats())

@@ -1,5 +1,6 @@
 """Puts one part's changes into the words that its team uses, such as "storage 1Gi → 2Gi; restarts"."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from moorage.core.changes import ARROW, Change, dig
 from moorage.core.models import Json
 from moorage.core.objects import WORKLOAD_KINDS
 from moorage.core.record import record_of
+from moorage.core.risk import Risk
 
 # Facts that another phrase covers, or that mean nothing to a team.
 _HIDDEN_FACTS = ("format", "data", "rotation", "external", "fixed", "unprotected")
@@ -29,12 +31,32 @@ _TOPICS = {
     "CronJob": "jobs",
 }
 _VERBS = {"create": "added", "delete": "removed"}
+_POD_KINDS = (*WORKLOAD_KINDS, "StatefulSet")
+# A longer number on its own is more likely a commit than a build.
+_VERSION = re.compile(r"v?(\d+(?:\.\d+)+|\d{1,6}$)")
 
 
 class Phrase(NamedTuple):
     """One thing that a change does."""
 
     text: str
+    risk: Risk = "routine"
+    # What people will notice, for the top of a preview. It completes "the database db of shop/prod ...".
+    effect: str = ""
+    # What the effect is said of, if not of the part.
+    subject: str = ""
+
+
+class Server(NamedTuple):
+    """An operator's object that runs pods."""
+
+    kind: str
+    # A regular expression for the paths of the fields that restart its pods when they change.
+    restarts_on: str
+    # True if it keeps serving through a restart when it has several `replicas`.
+    rolls: bool = False
+    # The operator, if a new version of that restarts it.
+    restarts_with: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,6 +73,9 @@ class Wording:
     copied_kind: str = "PersistentVolumeClaim"
     # False for a part that stores no facts, and so is new when all its changes are creations.
     has_main_object: bool = True
+    server: Server | None = None
+    # True if a new password ends the old one at once, with no restart of its own.
+    has_one_password: bool = False
 
     def describe(self, changes: list[Change]) -> Iterator[Phrase]:
         old, new = _main([change.old for change in changes]), _main([change.new for change in changes])
@@ -58,13 +83,15 @@ class Wording:
         if operations == {"create"} and (new or not self.has_main_object):
             yield self._creation(new, changes)
         elif operations == {"delete"} and (old or not self.has_main_object):
-            yield self.removal(record_of(old))
+            yield self.removal(old)
         else:
             yield from self._main_phrases(old, new) if old and new else ()
             yield from self._topic_phrases(changes)
             yield from self.jobs(changes)
             yield from self._copy_phrases(changes)
-            yield from _restarts(changes)
+            # A Deployment and a Rollout hand over to each other, and nobody uses a copy that a restore left.
+            in_use = (change for change in changes if _is_main(change.old) and change.new)
+            yield from (phrase for change in in_use for phrase in self.interruptions(change))
             if old and new and old["kind"] != new["kind"]:
                 yield Phrase("restarts")
 
@@ -76,8 +103,49 @@ class Wording:
             facts["policy"] = dig(main, "metadata", "labels", names.POLICY)
         return facts
 
-    def removal(self, record: Json) -> Phrase:
-        return Phrase("deleted, with its data" if record.get("data") else "removed")
+    def removal(self, main: Json) -> Phrase:
+        if record_of(main).get("data"):
+            return Phrase("deleted, with its data", "data-loss", "is deleted, with its data")
+        return Phrase("removed", "outage", "stops") if self.is_serving(main) else Phrase("removed")
+
+    def is_serving(self, body: Json) -> bool:
+        runs_pods = body.get("kind") in _POD_KINDS or bool(self.server and body.get("kind") == self.server.kind)
+        return runs_pods and dig(body, "spec", "replicas") != 0
+
+    def interruptions(self, change: Change) -> Iterator[Phrase]:
+        """Whether an object that stays stops or restarts its pods, and whether that means downtime."""
+        if not self.is_serving(change.old):
+            return
+        if not self.is_serving(change.new):
+            yield Phrase("stops", "outage", "stops, as it is scaled to 0")
+        elif change.operation == "replace":
+            yield Phrase("is replaced", "disruptive", "is down while it is replaced")
+        elif self._restarts(change):
+            is_emptied = change.kind == "StatefulSet" and record_of(change.new).get("data") is False
+            empty = ", and starts empty" if is_emptied else ""
+            if self._restart_has_downtime(change):
+                yield Phrase(f"restarts, with downtime{empty}", "disruptive", f"is down while it restarts{empty}")
+            else:
+                yield Phrase("restarts" if change.kind in WORKLOAD_KINDS else "restarts, one pod at a time")
+
+    def upgrade_effect(self, old: Json, new: Json) -> str:
+        """For a new version of a server that has data. `old` and `new` are its records."""
+        action = "upgrades" if new.get("replicas", 1) > 1 else "is down while it upgrades"
+        return f"{action} to {new['version']}; this can't be undone"
+
+    def fact_change(self, name: str, old: Json, new: Json) -> Phrase | None:
+        """For one of the `facts`. `old` and `new` are the main object."""
+        was, now = self.facts(old).get(name), self.facts(new).get(name)
+        if was == now:
+            return None
+        if not (_is_simple(was) and _is_simple(now)):
+            return Phrase(f"{name} changed")
+        text = f"{name} {_or_none(was)} {ARROW} {_or_none(now)}"
+        # A restore starts another server, and upgrades none.
+        keeps_data = record_of(old).get("data") and old["metadata"]["name"] == new["metadata"]["name"]
+        if name == "version" and keeps_data and is_lower(str(was), str(now)):
+            return Phrase(text, "irreversible", self.upgrade_effect(record_of(old), record_of(new)))
+        return Phrase(text)
 
     def jobs(self, changes: list[Change]) -> Iterable[Phrase]:
         return ()
@@ -101,18 +169,30 @@ class Wording:
         if before.get("external") != after.get("external"):
             yield Phrase("becomes external" if after.get("external") else "moves into the cluster")
             return
-        old_facts, new_facts = self.facts(old), self.facts(new)
-        for name in {**old_facts, **new_facts}:
-            was, now = old_facts.get(name), new_facts.get(name)
-            if was != now:
-                is_simple = _is_simple(was) and _is_simple(now)
-                yield Phrase(f"{name} {_or_none(was)} {ARROW} {_or_none(now)}" if is_simple else f"{name} changed")
+        yield from filter(None, (self.fact_change(name, old, new) for name in self.facts(old) | self.facts(new)))
         if new["kind"] == self.copied_kind and old["metadata"]["name"] != new["metadata"]["name"]:
-            yield Phrase(f"its users move from {old['metadata']['name']} to {new['metadata']['name']}")
+            move = f"its users move from {old['metadata']['name']} to {new['metadata']['name']}"
+            yield Phrase(move, "disruptive", "switches to another copy of its data, which lacks the latest writes")
         if before.get("rotation") != after.get("rotation"):
-            yield Phrase("new passwords")
+            effect = "refuses its users' new connections until they have restarted" if self.has_one_password else ""
+            yield Phrase("new passwords", "disruptive" if effect else "routine", effect)
         yield from label_phrases(old, new)
         yield from self.spec_changes(old, new)
+
+    def _restarts(self, change: Change) -> bool:
+        if self.server and change.kind == self.server.kind:
+            return any(re.match(self.server.restarts_on, field.path) for field in change.fields())
+        waits = dig(change.new, "spec", "updateStrategy", "type") == "OnDelete"
+        return not waits and dig(change.old, "spec", "template") != dig(change.new, "spec", "template")
+
+    def _restart_has_downtime(self, change: Change) -> bool:
+        replicas = change.new["spec"].get("replicas", 1)
+        if change.kind in WORKLOAD_KINDS:
+            strategy = change.new["spec"].get("strategy")
+            at_once = dig(strategy, "rollingUpdate", "maxUnavailable")
+            stops_all = at_once == "100%" or (isinstance(at_once, int | float) and at_once >= replicas)
+            return stops_all or dig(strategy, "type") == "Recreate"
+        return bool(replicas == 1 or (self.server and not self.server.rolls))
 
     def _topic_phrases(self, changes: list[Change]) -> Iterator[Phrase]:
         topics = {**_TOPICS, **self.topics}
@@ -131,7 +211,7 @@ class Wording:
             if change.operation == "create":
                 yield Phrase(f"adds {change.name}")
             elif change.operation == "delete":
-                yield Phrase(f"deletes {change.name}, with its data")
+                yield Phrase(f"deletes {change.name}, with its data", "data-loss", f"loses its copy {change.name}")
             elif is_protected(change.old) and not is_protected(change.new):
                 yield Phrase(f"{change.name} is NO LONGER protected from deletion")
 
@@ -153,14 +233,16 @@ def label_phrases(old: Json, new: Json) -> Iterator[Phrase]:
         yield Phrase(f"owner {was} {ARROW} {now}")
 
 
-def _restarts(changes: list[Change]) -> Iterator[Phrase]:
-    for change in changes:
-        if change.kind in (*WORKLOAD_KINDS, "StatefulSet") and change.old and change.new:
-            if change.operation == "replace":
-                yield Phrase("is replaced")
-            elif dig(change.old, "spec", "template") != dig(change.new, "spec", "template"):
-                stops_first = dig(change.new, "spec", "strategy", "type") == "Recreate"
-                yield Phrase("restarts, with an outage" if stops_first else "restarts")
+def is_lower(version: str, other: str) -> bool:
+    """False where the two have no order, as commits have none."""
+    own, others = _numbers(version), _numbers(other)
+    shared = min(len(own), len(others))
+    return own[:shared] < others[:shared]
+
+
+def _numbers(version: str) -> list[int]:
+    found = _VERSION.match(version)
+    return [int(number) for number in found[1].split(".")] if found else []
 
 
 def _main(bodies: list[Json]) -> Json:

@@ -51,7 +51,8 @@ def judge_system(old: DeployedSystem, new: list[Part], authority: Authority) -> 
             what = f"changing its type to {becomes}" if becomes and becomes != key.type else "this change"
             service = deployed.record.get("attachedTo")
             loss = f"its login, and leaves its data on {service}" if service else "its data"
-            findings.append(_deletion(key, "", f"{what} deletes the {key} and {loss}", deployed, authority))
+            finding = _deletion(key, "", f"{what} deletes the {key} and {loss}", deployed, authority)
+            findings.append(finding._replace(deletes_data=not service))
     refused = {finding.part for finding in findings if finding.is_refusal}
     return findings + list(_handovers(old, new, refused))
 

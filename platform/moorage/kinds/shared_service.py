@@ -8,6 +8,7 @@ from moorage.core import names
 from moorage.core.models import Args, Json
 from moorage.core.network import Peer
 from moorage.core.part import PartArgs, PartType, Transition, rotation_step
+from moorage.core.record import record_of
 from moorage.core.scalars import Counter, Name, matching
 from moorage.core.wording import Phrase, Wording
 
@@ -42,8 +43,10 @@ S = TypeVar("S")
 
 
 class _TenantWording(Wording):
-    def removal(self, record: Json) -> Phrase:
-        return Phrase(f"removed; its data stays on {record['attachedTo']}" if record.get("data") else "removed")
+    def removal(self, main: Json) -> Phrase:
+        record = record_of(main)
+        stays = f"; its data stays on {record['attachedTo']}" if record.get("data") else ""
+        return Phrase(f"removed{stays}", "outage", f"is detached{stays}")
 
 
 class TenantType(PartType[T], Generic[T]):

@@ -1,6 +1,6 @@
 """A component's chart, folder or extra manifests: expanded, confined, and given the system's labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from moorage.source.files import Unreadable
 from moorage.source.parse import BadYaml, decode
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.expose.service import SERVICE_PORT
-from moorage.workload.raw.adapt import PodDefaults, adapt_pod, add_pod_labels
+from moorage.workload.raw.adapt import PodDefaults, adapt_pod, add_pod_labels, restart_with
 from moorage.workload.raw.expand import helm_objects, kustomize_objects
 from moorage.workload.raw.part import MANIFESTS, ManifestsArgs
 from moorage.workload.raw.reading import CannotExpand, objects_in, plain
@@ -34,7 +34,9 @@ class _Item(NamedTuple):
     is_external: bool = False
 
 
-def with_manifests(scope: Scope, workload: Part, admitted: set[str]) -> tuple[Part, tuple[Part, Origin] | None]:
+def with_manifests(
+    scope: Scope, workload: Part, backing: Mapping[str, Part], admitted: set[str]
+) -> tuple[Part, tuple[Part, Origin] | None]:
     """The workload, which may take over a Service of its chart, and the part that holds the objects."""
     name, args = workload.id.name, workload.args
     assert isinstance(args, WorkloadArgs)
@@ -53,8 +55,10 @@ def with_manifests(scope: Scope, workload: Part, admitted: set[str]) -> tuple[Pa
             f"no container runs {shown(spec.image)}, so a pin would do nothing; "
             f"{remedy(spec.image, sorted(repositories))}"
         )
+    rotations = _rotations(workload, backing)
     for item in items:
         adapt_pod(item.body, _defaults(scope, args, item, admitted))
+        restart_with(item.body, rotations)
     bodies = [item.body for item in items]
     if spec.external and args.port and is_sound:
         own = [item.body for item in items if item.is_external]
@@ -67,6 +71,16 @@ def with_manifests(scope: Scope, workload: Part, admitted: set[str]) -> tuple[Pa
     own_args = ManifestsArgs(**scope.common_args(names.COMPONENT, name, name), bodies=tuple(bodies))
     part = Part(scope.part_id(MANIFESTS.name, name), MANIFESTS, own_args, workload.after)
     return replace(workload, args=args), (part, Origin(origin.at("external" if spec.external else "extraManifests")))
+
+
+def _rotations(workload: Part, backing: Mapping[str, Part]) -> dict[str, int]:
+    """The counter of each Secret that the component is given, if it has ever been rotated."""
+    return {
+        variable.secret: rotation
+        for part in backing.values()
+        if part.id in workload.after and (rotation := getattr(part.args, "rotation", 0))
+        for variable in part.type.offer(part.args, workload.id.name).variables
+    }
 
 
 def _external(scope: Scope, name: str, where: Where) -> Iterator[_Item]:

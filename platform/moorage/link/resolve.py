@@ -108,7 +108,7 @@ def _running_parts(
     for name in sorted(scope.running, key=lambda name: scope.running[name].image_from is not None):
         given = [binding for feature in FEATURES for binding in feature.bindings(scope, name, earlier)]
         workload = workload_part(scope, name, backing, offers, routes, given, admitted)
-        workload, manifests = with_manifests(scope, workload, admitted)
+        workload, manifests = with_manifests(scope, workload, backing, admitted)
         group = deployed if scope.is_deployed(name) else waiting
         group.append((workload, scope.origin(name)))
         if manifests:

@@ -9,7 +9,7 @@ from moorage.core.changes import Change, dig
 from moorage.core.models import Json
 from moorage.core.objects import WORKLOAD_KINDS
 from moorage.core.record import record_of
-from moorage.core.wording import is_protected
+from moorage.core.wording import first_container, is_protected
 from moorage.features.table import FEATURES
 from moorage.guard.verdict import Verdict
 from moorage.kinds.remote import referenced_key
@@ -19,6 +19,7 @@ from moorage.link.sources import Sources
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.expose.routes import has_login, served_paths
 from moorage.workload.part import WORKLOAD
+from moorage.workload.versions import is_new_version
 
 
 def unprotected(changes: list[Change]) -> Iterator[str]:
@@ -104,8 +105,8 @@ def skipped_environments(changes: list[Change], new: Sources, old: Sources | Non
         ):
             continue
         entry, pin = entries[system], new.pins[system, environment].by_component.get(component)
-        images = [dig(body, "spec", "template", "spec", "containers") for body in (change.old, change.new)]
-        if pin is None or (images[0] and images[0][0]["image"].endswith(pin.on(""))):
+        was, now = (first_container(body).get("image") for body in (change.old, change.new))
+        if pin is None or (was and now and not is_new_version(was, now)):
             continue
         earlier = entry.environment_before(component, environment)
         pinned = [

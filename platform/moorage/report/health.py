@@ -12,7 +12,7 @@ from moorage.core.part import Part
 from moorage.core.wording import first_container
 from moorage.report.effect import outstanding
 from moorage.report.pod_faults import PodFault, job_of, worst_fault
-from moorage.workload.wording import version_of
+from moorage.workload.versions import version_of
 
 State = Literal["healthy", "unknown", "progressing", "missing", "failing"]
 _WORST_LAST: tuple[State, ...] = ("healthy", "unknown", "progressing", "missing", "failing")

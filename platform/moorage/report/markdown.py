@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from moorage.core.problems import counted, printable
-from moorage.report.review import PartChanges, Review, Section
+from moorage.report.review import Review, Section
+from moorage.report.risks import PartChanges
 from moorage.report.text import detail_lines, requests_line
 
 # GitHub refuses more than 65,536 characters. Counting bytes, with room to spare, is safely below that.
 COMMENT_LIMIT = 60_000
 SUMMARY_LIMIT = 1_000_000
 
-_ICONS = {"refused": "⛔", "deletes data": "🛑", "deletes objects": "⚠️", "safe": "✅", "no changes": "✅"}
+_ICONS = {"disruptive": "⚠️", "outage": "🛑", "irreversible": "🛑", "data-loss": "🛑"}
 _SECTION_ICONS = {"dataDeletions": "🛑", "refusals": "⛔", "secretKeys": "🔑"}
 _LINE_LIMIT = 1500
 _CUT_NOTE_SIZE = 60
@@ -58,7 +59,8 @@ class _Budget:
 
 def as_markdown(review: Review, *, title: str = "Moorage", footer: str = "", limit: int = SUMMARY_LIMIT) -> str:
     """Parts are in order of importance, and each takes only the room that those before it left."""
-    head = f"### {_ICONS[review.verdict]} {inert(title)}: {inert(review.headline)}\n"
+    icon = "⛔" if review.refusals else _ICONS.get(review.risk, "⚠️" if review.lowers_a_guard else "✅")
+    head = f"### {icon} {inert(title)}: {inert(review.headline)}\n"
     requests = f"**Requested:** {inert(requests_line(review))}\n" if review.requests else ""
     # Every section keeps its heading and count, so that a long one cannot hide the next.
     reserved = len((head + requests + footer).encode()) + 400 + len(review.sections) * (2 * _CUT_NOTE_SIZE)
@@ -107,19 +109,15 @@ def _section(section: Section, budget: _Budget, *, is_last_danger: bool) -> str:
 
 
 def _groups(review: Review, budget: _Budget) -> str:
-    def removes(parts: list[PartChanges]) -> bool:
-        return any(change.operation in ("delete", "replace") for part in parts for change in part.changes)
-
-    ordered = sorted(review.groups.items(), key=lambda group: not removes(group[1]))
     blocks = _fitting(
         (
             "\n".join([f"**{inert(heading)}**\n", *(f"- {inert(str(part))}" for part in parts), ""])
-            for heading, parts in ordered
+            for heading, parts in review.groups.items()
         ),
         budget,
     )
-    if len(blocks) < len(ordered):
-        blocks.append(f"_and changes in {counted(len(ordered) - len(blocks), 'more environment')}_\n")
+    if left_out := len(review.groups) - len(blocks):
+        blocks.append(f"_and changes in {counted(left_out, 'more environment')}_\n")
     return "\n".join(blocks)
 
 

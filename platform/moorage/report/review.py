@@ -1,45 +1,27 @@
 """All that a preview has to say, most important first. The formats only lay it out."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import chain, groupby
 
 from moorage.core.changes import OPERATIONS, Change
-from moorage.core.part import PartId
 from moorage.core.problems import InvalidFiles, MoorageError, Problem, counted, errors, held_systems, in_order
 from moorage.core.record import record_of
+from moorage.core.risk import RISKS, Risk, worst
 from moorage.features.table import FEATURES
 from moorage.guard.verdict import Verdict
-from moorage.link.part_types import part_types
 from moorage.link.promotion import needs_approval
 from moorage.report import attention
-from moorage.report.words import in_words
+from moorage.report.risks import Effect, PartChanges, by_part, effects, stage_of
 from moorage.workload.spec import MANUAL
-
-
-@dataclass(frozen=True)
-class PartChanges:
-    part: PartId
-    words: str
-    changes: list[Change]
-
-    def __str__(self) -> str:
-        subject = (
-            "namespace"
-            if not self.part.name
-            else self.part.name
-            if not self.part.system
-            else f"{self.part.type} {self.part.name}"
-        )
-        return f"{subject}: {self.words}"
-
 
 # Each feature that makes things on no cluster has a section, named after it.
 _OUTSIDE = [feature for feature in FEATURES if feature.outside_removal]
 SECTION_TITLES = {
     "dataDeletions": "Data that is deleted",
     "refusals": "Refused",
+    "effects": "What people will notice",
     "unprotected": "Data that can now be deleted",
     "lostLogins": "Paths that lose their login",
     "newHosts": "New public hosts",
@@ -76,6 +58,8 @@ class Review:
     requests: dict[str, str] = field(default_factory=dict)
     # It changes an environment that a person promotes to.
     needs_approval: bool = False
+    # The worst first.
+    effects: list[Effect] = field(default_factory=list)
 
     def _has(self, key: str) -> bool:
         return any(section.key == key for section in self.sections)
@@ -105,21 +89,36 @@ class Review:
         return "safe" if self.changes or self._changed_outside else "no changes"
 
     @property
+    def risk(self) -> Risk:
+        """Of what would be applied. A held system does not change, so it adds none."""
+        own = (part.risk for parts in self.groups.values() for part in parts)
+        return worst([*own, "routine" if self._changed_outside else "none"])
+
+    @property
+    def lowers_a_guard(self) -> bool:
+        return self._has("unprotected") or self._has("lostLogins")
+
+    @property
     def headline(self) -> str:
-        counts = ", ".join(f"{count} to {operation}" for operation, count in self.counts.items() if count)
         if self.refusals:
             held = f"{counted(len(self.held), 'system')} held" if self.held else "nothing can be deployed"
-            loss = "data is deleted: " if self._has("dataDeletions") else ""
-            return f"Refused: {held}." + (f" Elsewhere, {loss}{counts}." if counts else "")
-        openings = {
-            "deletes data": "Deletes data",
-            "deletes objects": "Removes objects, but no data",
-            "safe": "Nothing is deleted",
-        }
-        if not counts:
+            return f"Refused: {held}." + (f" Elsewhere, {self._summary}" if self.changes else "")
+        if not self.changes:
             return f"Only {self._changed_outside} change." if self._changed_outside else "No changes."
-        unlocks = ", and data loses its protection" if self._has("unprotected") else ""
-        return f"{openings[self.verdict]}{unlocks}: {counts}."
+        return self._summary[0].upper() + self._summary[1:]
+
+    @property
+    def _summary(self) -> str:
+        counts = ", ".join(f"{count} to {operation}" for operation, count in self.counts.items() if count)
+        opening = "deletes data" if self.risk == "data-loss" else self.risk
+        if self.lowers_a_guard:
+            loss = "data loses its protection" if self._has("unprotected") else "a path loses its login"
+            opening += f", {'but' if self.risk == 'routine' else 'and'} {loss}"
+        # A fleet's own type may give a risk and no effect.
+        if not self.effects or self.effects[0].risk != self.risk:
+            return f"{opening}: {counts}."
+        more = f" (and {len(self.effects) - 1} more below)" if len(self.effects) > 1 else ""
+        return f"{opening}: {self.effects[0].text}{more}. {counts}."
 
 
 def review(
@@ -138,7 +137,7 @@ def review(
 
 def review_faults(changes: list[Change], verdict: Verdict) -> Iterator[Problem]:
     """One for each system whose changes Moorage fails to describe."""
-    for system, own in groupby(sorted(changes, key=_place), lambda change: change.part.system):
+    for system, own in groupby(_in_order(changes, verdict), lambda change: change.part.system):
         try:
             _review(list(own), verdict, [], None, ())
         except Exception as error:
@@ -152,7 +151,9 @@ def _review(
 ) -> Review:
     faulty = held_systems(faults)
     verdict = replace(verdict, held=verdict.held | faulty)
-    changes = sorted((change for change in changes if change.part.system not in faulty), key=_place)
+    changes = _in_order((change for change in changes if change.part.system not in faulty), verdict)
+    parts = by_part(changes, verdict)
+    noticed = effects(parts, verdict)
     refusals = [*errors(problems), *in_order(faults)]
     accepted = [finding for finding in verdict.findings if finding.part.system not in verdict.held]
     deletions = [finding.message for finding in accepted if finding.deletes_data]
@@ -160,6 +161,8 @@ def _review(
     sections = [
         Section("dataDeletions", deletions),
         Section("refusals", [str(problem) for problem in refusals]),
+        # The headline has room for one.
+        Section("effects", [str(effect) for effect in noticed] if len(noticed) > 1 else []),
         Section("unprotected", list(attention.unprotected(changes))),
         Section("lostLogins", list(attention.lost_logins(changes, verdict))),
         Section("newHosts", list(attention.new_hosts(changes))),
@@ -182,7 +185,8 @@ def _review(
         refusals=refusals,
         held=[] if is_fatal else sorted({str(problem.system) for problem in refusals}),
         sections=[section for section in sections if section.lines],
-        groups=_grouped(changes, verdict),
+        groups=_grouped(parts),
+        effects=noticed,
         requests=attention.request_changes(changes, verdict.sources),
         needs_approval=any(
             needs_approval(verdict.sources, one.cluster, one.part) or _changes_promotion(one) for one in changes
@@ -190,9 +194,20 @@ def _review(
     )
 
 
-def _place(change: Change) -> tuple[str, ...]:
-    part = change.part
-    return part.system, change.cluster, part.environment, part.name, change.kind, change.name
+def _in_order(changes: Iterable[Change], verdict: Verdict) -> list[Change]:
+    def place(change: Change) -> tuple[str | int, ...]:
+        part = change.part
+        return (
+            part.system,
+            stage_of(part, verdict),
+            change.cluster,
+            part.environment,
+            part.name,
+            change.kind,
+            change.name,
+        )
+
+    return sorted(changes, key=place)
 
 
 def _changes_promotion(change: Change) -> bool:
@@ -213,13 +228,13 @@ def failed_review(error: MoorageError) -> Review:
     return Review([], refusals, [], [Section("refusals", str(error).splitlines())], {})
 
 
-def _grouped(changes: list[Change], verdict: Verdict) -> dict[str, list[PartChanges]]:
-    by_part: dict[tuple[str, PartId], list[Change]] = {}
-    for change in changes:
-        by_part.setdefault((change.cluster, change.part), []).append(change)
+def _grouped(parts: list[PartChanges]) -> dict[str, list[PartChanges]]:
+    """The system with the worst risk comes first. Its environments stay in the order of promotion."""
+    systems = [list(own) for _, own in groupby(parts, lambda one: one.part.system)]
+    systems.sort(key=lambda own: -max(RISKS.index(one.risk) for one in own))
     groups: dict[str, list[PartChanges]] = {}
-    types = part_types(verdict.sources.kinds)
-    for (cluster, part), own in by_part.items():
-        heading = f"{part.system}/{part.environment} on {cluster}" if part.system else f"The cluster {cluster}"
-        groups.setdefault(heading, []).append(PartChanges(part, in_words(own, types), own))
+    for one in chain.from_iterable(systems):
+        system, environment = one.part[:2]
+        heading = f"{system}/{environment} on {one.cluster}" if system else f"The cluster {one.cluster}"
+        groups.setdefault(heading, []).append(one)
     return groups

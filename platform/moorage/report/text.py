@@ -63,6 +63,7 @@ def _changed_lines(old: str, new: str) -> Iterator[tuple[str, str]]:
 def as_data(review: Review) -> Json:
     return {
         "verdict": review.verdict,
+        "risk": review.risk,
         "summary": review.headline,
         "counts": review.counts,
         "held": review.held,
@@ -70,6 +71,7 @@ def as_data(review: Review) -> Json:
         "problems": [asdict(problem) for problem in review.refusals],
         **{key: [] for key in SECTION_TITLES},
         **{section.key: section.lines for section in review.sections},
+        "effects": [effect._asdict() for effect in review.effects],
         "requests": review.requests,
         "changes": [
             {
@@ -78,6 +80,7 @@ def as_data(review: Review) -> Json:
                 "environment": change.part.environment or None,
                 "part": change.part.name or None,
                 "description": str(part),
+                "risk": part.risk,
                 "operation": change.operation,
                 "kind": change.kind,
                 "name": change.name,

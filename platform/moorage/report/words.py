@@ -1,33 +1,43 @@
 """One line for each part that changes. A system's parts are described by their types."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from moorage.core.changes import ARROW, RELEASE, Change
 from moorage.core.part import PartType
-from moorage.core.wording import Wording
+from moorage.core.wording import Phrase, Wording
 
 
-def in_words(changes: list[Change], types: Mapping[str, PartType[Any]]) -> str:
+def phrases_of(changes: list[Change], types: Mapping[str, PartType[Any]]) -> list[Phrase]:
     """`changes` are all of one part."""
     part = changes[0].part
     if changes[0].kind == RELEASE:
-        return "; ".join(map(_release, changes))
+        return [phrase for change in changes for phrase in _release(change, types)]
     if not part.system:
         # What the cluster has once can hold objects of any type's kinds.
         topics = {kind: topic for one in types.values() for kind, topic in one.wording.topics.items()}
         phrases = Wording(topics, fact_names={"policy": "policy keys"}, has_main_object=False).describe(changes)
-    else:
-        # A type can be removed together with its last part.
-        phrases = types.get(part.type, Wording()).describe(changes)
+        return [phrase._replace(subject=f"{part.name} on {changes[0].cluster}") for phrase in phrases]
+    # A type can be removed together with its last part.
+    return list(types.get(part.type, Wording()).describe(changes))
+
+
+def as_line(phrases: list[Phrase], changes: list[Change]) -> str:
     texts = dict.fromkeys(phrase.text for phrase in phrases)
     return "; ".join(texts) or ", ".join(sorted({change.kind for change in changes})) + " changed"
 
 
-def _release(change: Change) -> str:
+def _release(change: Change, types: Mapping[str, PartType[Any]]) -> Iterator[Phrase]:
     was, now = change.old.get("version"), change.new.get("version")
     if change.operation == "create":
-        return f"installs {change.name} {now or ''}".strip()
-    if change.operation == "delete":
-        return f"{change.name} is left running, no longer managed"
-    return f"{change.name} {was} {ARROW} {now}" if was != now else f"{change.name} is configured anew"
+        yield Phrase(f"installs {change.name} {now or ''}".strip())
+    elif change.operation == "delete":
+        yield Phrase(f"{change.name} is left running, no longer managed")
+    elif was == now:
+        yield Phrase(f"{change.name} is configured anew")
+    else:
+        yield Phrase(f"{change.name} {was} {ARROW} {now}")
+        for name, one in types.items():
+            if one.wording.server and one.wording.server.restarts_with == change.name:
+                subject = f"every {name} on {change.cluster}"
+                yield Phrase(f"every {name} restarts", "disruptive", "is down while it restarts", subject)

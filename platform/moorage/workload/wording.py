@@ -1,6 +1,5 @@
 """How the changes of a part that runs a Deployment or a Rollout read."""
 
-import re
 from collections.abc import Iterator
 
 from moorage.core import names
@@ -9,6 +8,7 @@ from moorage.core.models import Json
 from moorage.core.record import record_of
 from moorage.core.wording import Phrase, Wording, first_container
 from moorage.workload.run.jobs import MIGRATE
+from moorage.workload.versions import version_of, version_phrase
 
 
 class WorkloadWording(Wording):
@@ -19,6 +19,11 @@ class WorkloadWording(Wording):
         replicas = "{min} to {max} on {trigger}".format(**facts) if "scaler" in facts else main["spec"].get("replicas")
         others = {key: value for key, value in facts.items() if key not in ("min", "max", "trigger", "scaler")}
         return {"version": version_of(first_container(main)["image"]), "replicas": replicas, **others}
+
+    def fact_change(self, name: str, old: Json, new: Json) -> Phrase | None:
+        if name == "version":
+            return version_phrase(first_container(old)["image"], first_container(new)["image"])
+        return super().fact_change(name, old, new)
 
     def jobs(self, changes: list[Change]) -> Iterator[Phrase]:
         for change in changes:
@@ -47,17 +52,10 @@ class WorkloadWording(Wording):
             yield Phrase(f"user {was} {ARROW} {now}")
 
 
-def version_of(image: str) -> str:
-    tag = re.search(r":([^/:@]+)(@|$)", image)
-    return tag[1] if tag else image
-
-
 def _container_phrases(old: Json, new: Json) -> Iterator[Phrase]:
     was, now = (names.image_repository(container["image"]) for container in (old, new))
     if was != now:
         yield Phrase(f"image {was} {ARROW} {now}")
-    elif old["image"] != new["image"] and version_of(old["image"]) == version_of(new["image"]):
-        yield Phrase("same version, another digest")
     before, after = ({entry["name"]: entry for entry in container.get("env", [])} for container in (old, new))
     differing = sorted(name for name in before | after if before.get(name) != after.get(name))
     for verb, chosen in (

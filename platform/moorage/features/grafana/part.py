@@ -6,6 +6,7 @@ from moorage.config.grafana import GRAFANA_OPERATOR
 from moorage.core.models import Json
 from moorage.core.objects import Object
 from moorage.core.part import PartType, Transition
+from moorage.core.record import record_of
 from moorage.core.wording import Phrase, Wording
 from moorage.features.grafana.accounts import service_accounts, token_secret
 from moorage.features.grafana.alerting import alerting
@@ -27,8 +28,10 @@ _TOPICS = {
 
 
 class _FolderWording(Wording):
-    def removal(self, record: Json) -> Phrase:
-        return Phrase("removed; its folder stays" if record["keepsFolder"] else "deleted, with its folder")
+    def removal(self, main: Json) -> Phrase:
+        if record_of(main)["keepsFolder"]:
+            return Phrase("removed; its folder stays")
+        return Phrase("deleted, with its folder", "irreversible", "loses its folder, with what was saved there by hand")
 
 
 class GrafanaType(PartType[GrafanaArgs]):

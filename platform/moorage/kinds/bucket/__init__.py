@@ -7,6 +7,7 @@ from moorage.core.binding import Binding, from_secret
 from moorage.core.models import Json
 from moorage.core.objects import Object, SecretValue, elsewhere, secret
 from moorage.core.part import Footprint, Requests, Transition
+from moorage.core.wording import Server, Wording
 from moorage.kinds.backup import PROFILE_KEY, VELERO, Target, profile_secret
 from moorage.kinds.base import Kind, Site
 from moorage.kinds.bucket import store
@@ -49,6 +50,7 @@ def backup_target(args: BucketArgs) -> Target:
 
 class BucketKind(Kind[BucketArgs, BucketSettings]):
     name = "bucket"
+    wording = Wording(server=Server("Seaweed", restarts_on=r"spec\.(?!volume\.requests\.storage)"))
     settings = BucketSettings
     args = BucketArgs
     aliases = dict.fromkeys(("s3", "minio", "seaweedfs", "storage"), "speaks the S3 protocol")

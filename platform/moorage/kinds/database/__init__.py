@@ -10,7 +10,6 @@ from moorage.core.models import Json, pod_resources
 from moorage.core.objects import Object
 from moorage.core.part import Footprint, Requests, Transition
 from moorage.core.signals import Alert, Panel, Scrape
-from moorage.core.wording import Wording
 from moorage.kinds import remote
 from moorage.kinds.base import Kind, Site
 from moorage.kinds.capabilities import OwnBackups, Upgrades
@@ -29,6 +28,7 @@ from moorage.kinds.database.spec import (
 )
 from moorage.kinds.database.tenant import DATABASE_TENANT, SHARING, DatabaseTenantArgs
 from moorage.kinds.database.transitions import database_facts, database_transition
+from moorage.kinds.database.wording import DATABASE_WORDING
 from moorage.kinds.images import retagged, tag_of
 from moorage.kinds.remote import external_secret, external_secret_claims
 
@@ -54,11 +54,7 @@ class DatabaseKind(Kind[DatabaseArgs, DatabaseSettings]):
     )
     volume_backups = None
     upgrades = Upgrades(version_on_disk=lambda live: dig(live, "status", "pgDataImageInfo", "majorVersion"))
-    wording = Wording(
-        {"ScheduledBackup": "backup schedule", "ObjectStore": "archive"},
-        hidden_facts=("server", "servers", "restores"),
-        copied_kind="Cluster",
-    )
+    wording = DATABASE_WORDING
 
     def default_image(self, args: DatabaseArgs) -> str:
         return IMAGES[args.version]

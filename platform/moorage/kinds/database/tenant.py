@@ -34,6 +34,7 @@ class DatabaseTenantArgs(TenantArgs):
 
 class DatabaseTenantType(TenantType[DatabaseTenantArgs]):
     name = "attached-database"
+    wording = replace(TenantType.wording, has_one_password=True)
 
     def resolve(self, settings: DatabaseSettings, common: Json, terms: Json, users: list[str]) -> DatabaseTenantArgs:
         return DatabaseTenantArgs(**common, connections=terms["connections"])

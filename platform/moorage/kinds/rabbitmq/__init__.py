@@ -8,7 +8,7 @@ from moorage.core.models import Json
 from moorage.core.objects import Object
 from moorage.core.part import Footprint, Requests, Transition
 from moorage.core.signals import Alert, Panel, Scrape, series
-from moorage.core.wording import Wording
+from moorage.core.wording import Server, Wording
 from moorage.kinds import stateful
 from moorage.kinds.base import Kind, Site
 from moorage.kinds.capabilities import VolumeBackups
@@ -30,6 +30,8 @@ from moorage.kinds.remote import external_secret, external_secret_claims
 
 __all__ = ["RABBITMQ", "RABBITMQ_TENANT", "AccessSpec", "Login", "RabbitArgs", "RabbitTenantArgs"]
 
+_RESTARTS_ON = r"spec\.(image|resources|override\.statefulSet\.spec\.template)"
+
 
 class RabbitKind(Kind[RabbitArgs, RabbitSettings]):
     name = "rabbitmq"
@@ -43,7 +45,11 @@ class RabbitKind(Kind[RabbitArgs, RabbitSettings]):
     volume_backups = VolumeBackups(restored.stored_logins)
     # Its StatefulSet is `<name>-server`.
     name_limit = stateful.NAME_LIMIT - len("-server")
-    wording = Wording(TOPICS, hidden_facts=("vhost",))
+    wording = Wording(
+        TOPICS,
+        hidden_facts=("vhost",),
+        server=Server("RabbitmqCluster", _RESTARTS_ON, rolls=True),
+    )
 
     def default_image(self, args: RabbitArgs) -> str:
         return IMAGES[args.version]

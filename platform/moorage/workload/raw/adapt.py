@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from moorage.core import names
 from moorage.core.models import Json, Resources, deep_merged
 from moorage.workload.raw.pod_rules import containers_of
-from moorage.workload.raw.shapes import template_path, value_at
+from moorage.workload.raw.shapes import SERVING_KINDS, pod_of, secret_names, template_path, value_at
 
 _POD = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
 _CONTAINER = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
@@ -40,6 +41,14 @@ def adapt_pod(body: Json, defaults: PodDefaults) -> None:
         container["securityContext"] = deep_merged(_CONTAINER, container.get("securityContext", {}))
         if not any(container.get("resources", {}).values()):
             container["resources"] = defaults.resources.body()
+
+
+def restart_with(body: Json, rotations: Mapping[str, int]) -> None:
+    """Makes its pods restart when a Secret that they read gets new values. A job reads them each time it starts."""
+    read = sorted((name, rotations[name]) for name in rotations.keys() & secret_names(pod_of(body)))
+    if read and body["kind"] in SERVING_KINDS:
+        metadata = body["spec"]["template"]["metadata"]
+        metadata["annotations"] = {**(metadata.get("annotations") or {}), names.CHECKSUM: names.checksum(read)}
 
 
 def add_pod_labels(body: Json, labels: Mapping[str, str]) -> None:

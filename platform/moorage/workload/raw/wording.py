@@ -3,23 +3,45 @@
 from collections.abc import Iterator
 
 from moorage.core.changes import ARROW, Change, dig
+from moorage.core.models import Json
 from moorage.core.wording import Phrase, Wording, label_phrases
 from moorage.workload.raw.shapes import pod_of
+from moorage.workload.versions import version_phrase
 
 
 class ObjectWording(Wording):
     def describe(self, changes: list[Change]) -> Iterator[Phrase]:
-        return (Phrase(_words(change)) for change in changes)
+        for change in changes:
+            details = list(self._details(change))
+            subject = f"the {change.kind} {change.name} of {change.part.system}/{change.part.environment}"
+            text = _action(change) + (f" ({'; '.join(one.text for one in details)})" if details else "")
+            # The line shows a repeated text once.
+            yield from (one._replace(text=text, subject=subject) for one in details or [Phrase(text)])
+
+    def _details(self, change: Change) -> Iterator[Phrase]:
+        old, new = (pod_of(body).get("containers", []) if body else [] for body in (change.old, change.new))
+        if not change.old:
+            yield from (Phrase(_with_requests(container)) for container in new)
+        elif not change.new:
+            yield from [Phrase("it stops", "outage", "stops")] if self.is_serving(change.old) else ()
+        else:
+            yield from label_phrases(change.old, change.new)
+            was, now = ([one["image"] for one in containers] for containers in (old, new))
+            if was != now:
+                yield Phrase(f"{', '.join(was)} {ARROW} {', '.join(now)}")
+            versions = map(version_phrase, was, now) if len(was) == len(now) else ()
+            yield from (phrase for phrase in versions if phrase and phrase.effect)
+            yield from self.interruptions(change)
 
 
-def _words(change: Change) -> str:
-    key = f"{change.kind}/{change.name}"
+def _action(change: Change) -> str:
     if host := dig(change.new, "spec", "externalName"):
         return f"leads to {host}"
-    if not (change.old and change.new):
-        return f"adds {key}" if change.new else f"removes {key}"
-    images = [[one["image"] for one in pod_of(body).get("containers", [])] for body in (change.old, change.new)]
-    phrases = [phrase.text for phrase in label_phrases(change.old, change.new)]
-    if images[0] != images[1]:
-        phrases.append(f"{', '.join(images[0])} {ARROW} {', '.join(images[1])}")
-    return f"changes {key}" + (f" ({'; '.join(phrases)})" if phrases else "")
+    verb = "changes" if change.old and change.new else "adds" if change.new else "removes"
+    return f"{verb} {change.kind}/{change.name}"
+
+
+def _with_requests(container: Json) -> str:
+    # Kubernetes takes a limit as the request where there is none.
+    requests = (dig(container, "resources", "limits") or {}) | (dig(container, "resources", "requests") or {})
+    return ", ".join([container["image"], *(f"{key} {requests[key]}" for key in sorted(requests))])
