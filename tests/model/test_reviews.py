@@ -63,9 +63,10 @@ def test_what_is_dangerous_comes_first_then_what_is_new_to_the_outside():
     review = reviewed(old, new, {"policy": policy}, policy=policy, files={"pins/orders/prod.yaml": "api: {tag: 2.0.0}"})
     assert review.headline.startswith("Refused: 1 system held. Elsewhere, ")
     found = sections(review)
-    assert list(found)[:6] == [
+    assert list(found)[:7] == [
         "dataDeletions",
         "refusals",
+        "effects",
         "newHosts",
         "newAccess",
         "secretKeys",

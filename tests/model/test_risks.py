@@ -219,17 +219,17 @@ def orders(database=None, **keys):
 def test_what_stops_names_the_systems_that_depend_on_it():
     shop = system(components={"web": service(consumes=["orders/rest"])})
     assert [effect.text for effect in reviewed([orders(), shop], [orders(replicas=0), shop]).effects] == [
-        "the component api of orders/dev stops, as it is scaled to 0 (this affects shop/web)",
+        "the component api of orders/dev stops, as it is scaled to 0; this affects shop/web",
         "the component mail of orders/dev stops, as it is scaled to 0",
     ]
-    assert "restarts (this affects shop/web)" in reviewed([orders(), shop], [orders(MORE), shop]).headline
+    assert "restarts; this affects shop/web" in reviewed([orders(), shop], [orders(MORE), shop]).headline
 
 
 def test_a_shared_server_names_its_tenants():
     def data(**keys):
         return system("data", {}, resources={"pg": {"type": "database", "offeredTo": ["shop"], **keys}})
 
-    assert "restarts (this affects shop)" in reviewed([data(), system()], [data(**MORE), system()]).headline
+    assert "restarts; this affects shop" in reviewed([data(), system()], [data(**MORE), system()]).headline
 
 
 def with_objects(*objects, rotation=0):

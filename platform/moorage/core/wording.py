@@ -183,7 +183,7 @@ class Wording:
         if self.server and change.kind == self.server.kind:
             return any(re.match(self.server.restarts_on, field.path) for field in change.fields())
         waits = dig(change.new, "spec", "updateStrategy", "type") == "OnDelete"
-        return not waits and dig(change.old, "spec", "template") != dig(change.new, "spec", "template")
+        return not waits and bool(dig(change.old, "spec", "template") != dig(change.new, "spec", "template"))
 
     def _restart_has_downtime(self, change: Change) -> bool:
         replicas = change.new["spec"].get("replicas", 1)

@@ -110,7 +110,7 @@ class Review:
     @property
     def _summary(self) -> str:
         counts = ", ".join(f"{count} to {operation}" for operation, count in self.counts.items() if count)
-        opening = "deletes data" if self.risk == "data-loss" else self.risk
+        opening: str = "deletes data" if self.risk == "data-loss" else self.risk
         if self.lowers_a_guard:
             loss = "data loses its protection" if self._has("unprotected") else "a path loses its login"
             opening += f", {'but' if self.risk == 'routine' else 'and'} {loss}"

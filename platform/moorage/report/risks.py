@@ -75,7 +75,7 @@ def effects(parts: list[PartChanges], verdict: Verdict) -> list[Effect]:
             text = f"{phrase.subject or f'the {one.part}'} {phrase.effect}"
             old_offers = record_of(namespaces.get(one.part[:2], {})).get("offers", {})
             if phrase.risk != "routine" and (consumers := _consumers(one, old_offers, verdict)):
-                text += f" (this affects {', '.join(consumers)})"
+                text += f"; this affects {', '.join(consumers)}"
             rank = RISKS.index(phrase.risk), is_upper, stage_of(one.part, verdict), bool(phrase.subject)
             ranked.append((rank, Effect(phrase.risk, text)))
     return list(dict.fromkeys(effect for _, effect in sorted(ranked, key=lambda pair: pair[0], reverse=True)))

@@ -19,7 +19,7 @@ class ObjectWording(Wording):
             yield from (one._replace(text=text, subject=subject) for one in details or [Phrase(text)])
 
     def _details(self, change: Change) -> Iterator[Phrase]:
-        old, new = (pod_of(body).get("containers", []) if body else [] for body in (change.old, change.new))
+        old, new = _containers(change.old), _containers(change.new)
         if not change.old:
             yield from (Phrase(_with_requests(container)) for container in new)
         elif not change.new:
@@ -39,6 +39,10 @@ def _action(change: Change) -> str:
         return f"leads to {host}"
     verb = "changes" if change.old and change.new else "adds" if change.new else "removes"
     return f"{verb} {change.kind}/{change.name}"
+
+
+def _containers(body: Json) -> list[Json]:
+    return list(pod_of(body).get("containers", [])) if body else []
 
 
 def _with_requests(container: Json) -> str:
