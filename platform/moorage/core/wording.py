@@ -89,9 +89,10 @@ class Wording:
             yield from self._topic_phrases(changes)
             yield from self.jobs(changes)
             yield from self._copy_phrases(changes)
-            # A Deployment and a Rollout hand over to each other, and nobody uses a copy that a restore left.
-            in_use = (change for change in changes if _is_main(change.old) and change.new)
-            yield from (phrase for change in in_use for phrase in self.interruptions(change))
+            for change in changes:
+                # Nobody uses a copy that a restore has left behind.
+                if change.new and (change.kind != self.copied_kind or _is_main(change.new)):
+                    yield from self.interruptions(change)
             if old and new and old["kind"] != new["kind"]:
                 yield Phrase("restarts")
 
@@ -191,7 +192,7 @@ class Wording:
             strategy = change.new["spec"].get("strategy")
             at_once = dig(strategy, "rollingUpdate", "maxUnavailable")
             stops_all = at_once == "100%" or (isinstance(at_once, int | float) and at_once >= replicas)
-            return stops_all or dig(strategy, "type") == "Recreate"
+            return bool(stops_all or dig(strategy, "type") == "Recreate")
         return bool(replicas == 1 or (self.server and not self.server.rolls))
 
     def _topic_phrases(self, changes: list[Change]) -> Iterator[Phrase]:
