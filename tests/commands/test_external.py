@@ -80,6 +80,8 @@ def test_what_a_chart_may_not_have_is_named_and_can_be_omitted(fleet):
     ("text", "keys", "message"),
     [
         ("kind: Secret\nstringData: {a: {{ randAlphaNum 20 }}}", {}, "another Secret each time"),
+        ("{{ range until 2000000000 }}{{ end }}", {}, "2 GiB of memory"),
+        ('{{ repeat 5000000 "#" }}', {}, "more than 4 MiB"),
         ('{{ fail "say who" }}', {}, "say who"),
         ("", {"port": 80}, "set port (they have 3310)"),
         ("", {"replicas": 2}, "replicas has no effect"),

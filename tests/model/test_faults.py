@@ -52,7 +52,7 @@ def assert_only_unlucky_is_held(verdict):
 
 
 STEPS = {
-    "moorage.source.document.parse": lambda text: "system: unlucky" in text,
+    "moorage.source.document.parse": lambda text, *rest: "system: unlucky" in text,
     "moorage.registry.load.read_entry": lambda data, *rest: data["system"] == "unlucky",
     "moorage.link.load.check_rules": is_entry,
     "moorage.link.load.check_pins": is_entry,

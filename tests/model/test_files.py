@@ -193,3 +193,11 @@ def test_a_manifests_values_have_the_types_that_kubernetes_gives_them(written, v
 def test_a_manifests_bad_value_is_refused_with_its_line(written, message):
     with pytest.raises(CannotExpand, match=f"on line 2 .*{message}"):
         objects_in(f"a: 1\nb: {written}\n")
+
+
+def test_a_symlink_that_leads_in_a_circle_stops_no_other_system(repository):
+    repository.declare(files={"systems/shop.yaml": CLEAN})
+    (repository.root / "systems" / "loop.yaml").symlink_to("loop.yaml")
+    verdict = judge(load_sources(DiskFiles(repository.root)))
+    assert (list(verdict.plan), verdict.fatal) == (["shop"], [])
+    assert "cannot be read" in refusals(verdict)[0]

@@ -19,7 +19,7 @@ from moorage.core.problems import MoorageError
 from moorage.edit.write import write_atomically
 from moorage.source.document import read_document
 from moorage.source.files import DiskFiles
-from moorage.source.parse import typed
+from moorage.source.plain_values import as_json
 from moorage_ops.sandbox.control_plane import ControlPlane
 from moorage_ops.toolchain.plugins import built_provider, has_real_plugin, pulumi_home
 from moorage_stacks.programs import SANDBOX_VARIABLE, cache_dir, find_program, run, search_path
@@ -127,7 +127,7 @@ class Sandbox:
             "name": project["name"],
             "runtime": "python",
             "main": f"{self.root}/",
-            "config": typed(project.get("config") or {}),
+            "config": as_json(project.get("config") or {}),
         }
         write_atomically(self._shadow(stack) / PROJECT_FILE, json.dumps(shadow).encode())
 
@@ -136,6 +136,6 @@ class Sandbox:
         config = dig(read_document(DiskFiles(self.root), stack_file(stack)).data, "config")
         shadow = read_document(DiskFiles(self._shadow(stack)), stack_file(stack)).data
         if shadow and isinstance(config, dict):
-            plain: Json = {key: value for key, value in typed(config).items() if '"secure"' not in json.dumps(value)}
+            plain: Json = {key: value for key, value in as_json(config).items() if '"secure"' not in json.dumps(value)}
             write_atomically(self._shadow(stack) / stack_file(stack), json.dumps({**shadow, "config": plain}).encode())
         return dig(config, CONFIG_KEY, "context")

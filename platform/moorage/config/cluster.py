@@ -26,12 +26,12 @@ from moorage.core.scalars import (
     parse_flag,
     seconds,
 )
-from moorage.source.parse import typed
+from moorage.source.plain_values import as_helm_values
 
 Tier = Literal["dev", "upper"]
 NonEmpty = Annotated[str, matching(r"\S(.*\S)?", "a usable value", "write it on one line, with no space round it")]
 Url = Annotated[str, matching(r"https?://[-A-Za-z0-9._~:/%@+=]+", "a URL", "write it like http://name.namespace:9090")]
-FreeForm = Annotated[dict[str, Any], AfterValidator(typed)]
+FreeForm = Annotated[dict[str, Any], AfterValidator(as_helm_values)]
 
 _DEFAULT_WAIT = "3m"
 

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from moorage.core import names
 from moorage.core.models import Spec
 from moorage.core.scalars import Counter, LabelValue, ObjectName, Size, Text, matching, template, whole
-from moorage.source.parse import typed
+from moorage.source.plain_values import as_json
 
 GRAFANA_OPERATOR = "grafana-operator"
 PROMETHEUS_TYPE = "prometheus"
@@ -120,7 +120,7 @@ class DataSourceSpec(Spec):
     headers: dict[_Key, Annotated[Text, template(*_PLACES, check=lambda _: None)]] = Field(
         {}, description="Headers that are no secret, such as `X-Scope-OrgID`."
     )
-    json_data: Annotated[dict[str, Any], AfterValidator(typed)] = Field({}, description="The plugin's own settings.")
+    json_data: Annotated[dict[str, Any], AfterValidator(as_json)] = Field({}, description="The plugin's own settings.")
 
     @model_validator(mode="after")
     def _has_one_login(self) -> Self:

@@ -1,19 +1,28 @@
 """Users' PromQL: checked, and kept to its own namespace."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 WINDOW = "{{.window}}"
-_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`"""
+MOST_CHARACTERS = 16_384
+# The parser's time grows with the square of a query's depth, and it aborts the process when its stack is full.
+MOST_OPERATORS = 1000
+# An unclosed string or bracket is not searched for again from each later one, which would take quadratic time.
+_STRING = r""""(?:[^"\\]|\\.)*+"?+|'(?:[^'\\]|\\.)*+'?+|`[^`]*+`?+"""
+_OPERATOR = re.compile(r"[-+*/%^<>(\[]|[=!]=|(?<![a-z_])(?:and|or|unless|atan2)\b", re.IGNORECASE)
+_REPEAT = re.compile(r"\{(?:[0-9]*,)?([0-9]{1,9}),?\}")
+_CHILDREN = ("expr", "param", "lhs", "rhs", "vector_selector")
 _QUOTES = "\"'`"
 _STRING_OR_COMMENT = re.compile(rf"({_STRING})|#[^\r\n]*")
 # A quote only ever starts a string. Otherwise an unclosed bracket would take exponential time.
 _TOKEN = re.compile(
-    rf"""{_STRING}|\[[^\]]*\]|\.?[0-9][\w.]*
-    |(?:by|without|on|ignoring|group_left|group_right)\s*\((?:{_STRING}|[^){_QUOTES}])*\)
+    rf"""{_STRING}|\[[^][]*\]|\.?[0-9][\w.]*
+    |(?:by|without|on|ignoring|group_left|group_right)\s*\((?:{_STRING}|[^(){_QUOTES}])*\)
     |(?:and|or|unless|atan2|bool|offset|group_left|group_right|inf|nan)(?![\w:])
     |[a-z_:][\w:]*(?=\s*(?:\(|(?:by|without)\s*\())
-    |(?P<selector>(?P<metric>[a-z_:][\w:]*)?\s*\{{(?P<matchers>(?:{_STRING}|[^}}{_QUOTES}])*)\}}|(?P<bare>[a-z_:][\w:]*))""",
+    |(?P<selector>(?P<metric>[a-z_:][\w:]*)?\s*\{{(?P<matchers>(?:{_STRING}|[^{{}}{_QUOTES}])*)\}}|(?P<bare>[a-z_:][\w:]*))
+    |\s+""",
     re.VERBOSE | re.IGNORECASE,
 )
 
@@ -35,6 +44,7 @@ def confined(query: str, namespace: str) -> str:
     return _TOKEN.sub(rewritten, uncommented(query)).strip()
 
 
+@lru_cache(maxsize=256)
 def checked_query(query: str) -> str:
     """Raises ValueError for what Prometheus would refuse, and for what could not be confined."""
     import promql_parser  # Few entries have a query.
@@ -42,21 +52,34 @@ def checked_query(query: str) -> str:
     def visit(node: Any) -> None:
         if isinstance(node, promql_parser.Call) and node.func.name == "info":
             raise ValueError("info() reads series of any namespace; join with `* on (...) group_left` instead")
-        if isinstance(node, promql_parser.MatrixSelector):
-            node = node.vector_selector
         if isinstance(node, promql_parser.VectorSelector):
             spaces = [one.value for one in node.matchers.matchers if one.name == "namespace"]
             if spaces != ["own"] or node.matchers.or_matchers:
                 raise ValueError("a query reads only its own namespace, which Moorage adds; remove that matcher")
 
+    _check_size(query)
     text = confined(query, "own").replace(WINDOW, "5m")
     # The parser reads escapes in a raw string, which Prometheus does not.
-    text = re.sub(_STRING, lambda string: '"x"' if string[0][0] == "`" else string[0], text)
+    text = re.sub(_STRING, lambda string: '"x"' if re.fullmatch("`[^`]*`", string[0]) else string[0], text)
     try:
         expression = promql_parser.parse(text)
     except ValueError as error:
         raise ValueError(f"this is not valid PromQL ({error}); correct it") from None
     if isinstance(expression, promql_parser.MatrixSelector | promql_parser.SubqueryExpr | promql_parser.StringLiteral):
         raise ValueError("this gives no number for one moment; put it in a function, such as rate()")
-    promql_parser.walk(expression, visit)
+    # Not the library's `walk`, which copies the whole tree below each node that it visits.
+    nodes: list[Any] = [expression]
+    for node in nodes:
+        visit(node)
+        nodes += [*filter(None, (getattr(node, key, None) for key in _CHILDREN)), *getattr(node, "args", ())]
     return query
+
+
+def _check_size(query: str) -> None:
+    advice = "split it, or match several series with one selector"
+    if len(query) > MOST_CHARACTERS:
+        raise ValueError(f"this query has more than {MOST_CHARACTERS:,} characters; {advice}")
+    if len(_OPERATOR.findall(_STRING_OR_COMMENT.sub(" ", query))) > MOST_OPERATORS:
+        raise ValueError(f"this query has more than {MOST_OPERATORS:,} operators and brackets; {advice}")
+    if sum(map(int, _REPEAT.findall(query))) > MOST_OPERATORS:
+        raise ValueError(f"its patterns' counts, like {{50}}, add up to over {MOST_OPERATORS:,}; use + or * instead")

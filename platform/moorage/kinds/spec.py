@@ -14,6 +14,11 @@ from moorage.kinds.remote import Remote, RemoteSpec
 class ResourceSettings(Spec):
     """The keys that a resource and each of its instances take."""
 
+    refused_keys = dict.fromkeys(
+        ("storageClass", "storageClassName"),
+        "is the same for all of a cluster's resources; remove it, and ask the platform team about the cluster's own",
+    )
+
     external: Flag = Field(False, description="It lives outside the cluster; its credentials are in the store.")
     remote: RemoteSpec = Field(RemoteSpec(), description="Where in the store. Needs `external: true`.")
     rotation: Counter = Field(0, description="Raise it by one for new passwords; its clients restart with them.")

@@ -1,5 +1,6 @@
 """Checks of an instance's configs, against all else that its pods mount and are given."""
 
+import posixpath
 from collections.abc import Callable, Collection
 
 from moorage.core import names
@@ -13,6 +14,7 @@ from moorage.workload.variables import injected, looks_secret, nul_fault
 
 # Kubernetes allows 1 MiB, but a config is in Pulumi's state twice, and every team's run reads that.
 _MOST_KIB = 256
+_FILE_ENDINGS = (".cfg", ".cnf", ".conf", ".ini", ".json", ".properties", ".toml", ".xml", ".yaml", ".yml")
 
 
 def check_configs(scope: Scope, args: WorkloadArgs, where_of: Callable[[str], Where]) -> None:
@@ -36,6 +38,7 @@ def check_configs(scope: Scope, args: WorkloadArgs, where_of: Callable[[str], Wh
             if covered:
                 where.at("path").error(f"something else is mounted at {shown(covered)}; choose another folder")
             paths.add(config.path)
+            _check_is_folder(config.path, config, where.at("path"))
         for key, value in config.data.items() if config.variables else ():
             if fault := _variable_fault(key, value, variables, given):
                 where.at("data", key).error(fault)
@@ -51,6 +54,19 @@ def _check_source(scope: Scope, config: ConfigSpec, where: Where) -> None:
         )
     if sum(len(text.encode()) for text in config.data.values()) > _MOST_KIB * 1024:
         where.at("data").error(f"this is more than {_MOST_KIB} KiB; put large files in the image")
+
+
+def _check_is_folder(path: str, config: ConfigSpec, where: Where) -> None:
+    folder, last = posixpath.split(path)
+    is_key, has_ending = last in config.data, last.endswith(_FILE_ENDINGS)
+    # /etc/app may well hold a file called app.
+    if has_ending or (is_key and ("." in last or not last.islower())):
+        whole = f", or write path: {folder} if that folder's other files may be hidden" if folder != "/" else ""
+        where.report(
+            "error" if is_key and has_ending else "warning",
+            f"path is a folder with a file for each key, so {shown(path)} would be a folder; "
+            f"name a new folder and tell the program to read its file there{whole}",
+        )
 
 
 def _made_here(scope: Scope) -> set[str]:

@@ -12,18 +12,20 @@ from moorage.core.problems import remedy, shown
 from moorage.link.images import admit_image
 from moorage.link.plan import Origin
 from moorage.link.scope import Scope
-from moorage.source.document import Where
-from moorage.source.files import Unreadable
+from moorage.source.document import OverLimit, Where
+from moorage.source.files import MAX_FILE_BYTES, Unreadable
 from moorage.source.parse import BadYaml, decode
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.expose.service import SERVICE_PORT
 from moorage.workload.raw.adapt import PodDefaults, adapt_pod, add_pod_labels
-from moorage.workload.raw.expand import helm_objects, kustomize_objects
+from moorage.workload.raw.expand import TooCostly, helm_objects, kustomize_objects
 from moorage.workload.raw.part import MANIFESTS, ManifestsArgs
 from moorage.workload.raw.reading import CannotExpand, objects_in, plain
 from moorage.workload.raw.rules import breaches, key_of, reach_breach
 from moorage.workload.raw.shapes import SERVING_KINDS, pod_of
 from moorage.workload.raw.spec import ExternalSpec
+
+_MOST_OBJECTS = 1000
 
 
 class _Item(NamedTuple):
@@ -43,6 +45,9 @@ def with_manifests(scope: Scope, workload: Part, admitted: set[str]) -> tuple[Pa
         return workload, None
     before = len(origin.base.found)
     items = [*_external(scope, name, origin.at("external")), *_extra(scope, name, origin.at("extraManifests"))]
+    if len(items) > _MOST_OBJECTS:
+        where = origin.at("external" if spec.external else "extraManifests")
+        raise OverLimit(where, f"this gives {len(items):,} objects; bring at most {_MOST_OBJECTS:,}")
     items = _confined(scope, name, items)
     is_sound = not any(problem.is_error for problem in origin.base.found[before:])
     repositories = {
@@ -58,10 +63,12 @@ def with_manifests(scope: Scope, workload: Part, admitted: set[str]) -> tuple[Pa
     bodies = [item.body for item in items]
     if spec.external and args.port and is_sound:
         own = [item.body for item in items if item.is_external]
-        _mark_serving_pods(own, args.port, origin)
+        _mark_serving_pods(own, args.port, spec.external.serves, origin)
         for service in (body for body in own if key_of(body) == f"Service/{name}"):
             bodies.remove(service)
             args = args.but(service_ports=_ports_of(service, own, args.port or 0, origin))
+    elif spec.external and spec.external.serves and not args.port:
+        origin.at("external").at("serves").error("a worker has no Service; remove this, or make it a service")
     if not bodies:
         return replace(workload, args=args), None
     own_args = ManifestsArgs(**scope.common_args(names.COMPONENT, name, name), bodies=tuple(bodies))
@@ -73,6 +80,8 @@ def _external(scope: Scope, name: str, where: Where) -> Iterator[_Item]:
     external = scope.instances[name].external
     try:
         bodies = _expanded(scope, name, external) if external else []
+    except TooCostly as error:
+        raise OverLimit(where, str(error)) from None
     except (CannotExpand, Unreadable) as error:
         where.error(f"a path {error}" if isinstance(error, Unreadable) else str(error))
         return
@@ -108,12 +117,15 @@ def _filled(scope: Scope, value: Any) -> Any:
 
 
 def _extra(scope: Scope, name: str, where: Where) -> Iterator[_Item]:
+    size = 0
     for index, written in enumerate(scope.instances[name].extra_manifests):
         try:
             if isinstance(written, dict):
                 yield _Item(plain(written), where.at(index), in_place=True)
                 continue
             raw = scope.sources.files.read(scope.fill(str(written)))
+            if (size := size + len(raw or b"")) > MAX_FILE_BYTES:
+                raise OverLimit(where.at(index), f"these files hold more than {MAX_FILE_BYTES >> 20} MiB; bring fewer")
             if not (bodies := objects_in(decode(raw or b""))):
                 raise CannotExpand(
                     f"{shown(written)} is missing or empty; write a file's path from the repository's root"
@@ -178,9 +190,18 @@ def _own_image(scope: Scope, name: str) -> str:
     return scope.entry.components[scope.entry.pin_holder(name)].repository
 
 
-def _mark_serving_pods(bodies: list[Json], port: int, origin: Origin) -> None:
+def _mark_serving_pods(bodies: list[Json], port: int, named: str | None, origin: Origin) -> None:
     """Those that the component's Service selects."""
     serving = [body for body in bodies if body["kind"] in SERVING_KINDS]
+    if named:
+        by_key = {str(key_of(body)): body for body in serving}
+        if named in by_key:
+            add_pod_labels(by_key[named], {names.ROLE: names.MAIN_ROLE})
+        else:
+            origin.at("external").at("serves").error(
+                f"{shown(named)} is none of its Deployments and StatefulSets; {remedy(named, by_key)}"
+            )
+        return
     ports = [
         {one.get("containerPort") for own in pod_of(body)["containers"] for one in own.get("ports", [])}
         for body in serving
@@ -189,10 +210,13 @@ def _mark_serving_pods(bodies: list[Json], port: int, origin: Origin) -> None:
     if len(chosen) == 1:
         add_pod_labels(chosen[0], {names.ROLE: names.MAIN_ROLE})
         return
-    others = ", ".join(sorted({str(one) for own in ports for one in own} - {str(port)})) or "no other"
+    others = ", ".join(sorted({str(one) for own in ports for one in own}))
+    ways = [f"set port (they have {others})"] if others and not chosen else []
+    if keys := " or ".join(str(key_of(body)) for body in chosen or serving):
+        ways.append(f"set external.serves to {keys}")
     origin.at("port").error(
         f"its Service needs exactly one Deployment or StatefulSet on the port {port}, and there are {len(chosen)}; "
-        f"set port (they have {others}), or type: worker if nothing calls it"
+        + ", or ".join([*ways, "write type: worker if nothing calls it"])
     )
 
 

@@ -1,5 +1,7 @@
 """Checks of a linked component's pod, which need its variables, its cluster or policy."""
 
+import re
+
 from moorage.core.problems import shown
 from moorage.link.configs import check_configs
 from moorage.link.scope import Scope
@@ -11,6 +13,8 @@ from moorage.workload.raw.rules import identity_breaches
 from moorage.workload.run.rollouts import ARGO_ROLLOUTS
 from moorage.workload.variables import variable_faults
 
+_PLACEHOLDER = re.compile(r"(?<![{$%])\{(host|hostname|system|component|env)\}")
+
 
 def check_pod(scope: Scope, args: WorkloadArgs, *, is_linked: bool) -> None:
     name, origin, spec = args.name, scope.origin(args.name), scope.instances[args.name]
@@ -20,6 +24,7 @@ def check_pod(scope: Scope, args: WorkloadArgs, *, is_linked: bool) -> None:
             scope.written_at(name, section, container).at("env", str(variable)).error(message)
         else:
             (scope.written_at(name, "env", variable) if variable else origin.base).error(message)
+    _check_placeholders(scope, args)
     _check_secrets(scope, args)
     if args.configs and scope.entry.is_whole:
         check_configs(scope, args, lambda key: scope.written_at(name, "configs", key))
@@ -34,6 +39,16 @@ def check_pod(scope: Scope, args: WorkloadArgs, *, is_linked: bool) -> None:
         origin.at("rollout").at("analyses").error(
             f"the cluster {shown(scope.cluster.name)} has no Prometheus to ask; set prometheus in {scope.cluster.file}"
         )
+
+
+def _check_placeholders(scope: Scope, args: WorkloadArgs) -> None:
+    """Only a warning, as the program itself may fill one in."""
+    for variable, value in args.env.items():
+        if "{" in value and (found := _PLACEHOLDER.search(value)):
+            scope.written_at(args.name, "env", variable).warn(
+                f"{found[0]} is not filled in within env, so the program gets that very text; "
+                "write each environment's value under instances.<environment>.env"
+            )
 
 
 def _check_secrets(scope: Scope, args: WorkloadArgs) -> None:
@@ -63,5 +78,7 @@ def _check_pod_spec(scope: Scope, args: WorkloadArgs) -> None:
             return
         for path, message, _ in pod_spec_breaches(args.pod_spec, scope.sources.policy.priority_classes):
             scope.written_at(args.name, "podSpec", str(path[0])).at(*path[1:]).error(message)
-    except (AttributeError, TypeError, CannotExpand):
+    except CannotExpand as error:
+        where.error(str(error))
+    except (AttributeError, TypeError):
         where.error("this is not shaped like a pod's spec; compare it with Kubernetes' reference")

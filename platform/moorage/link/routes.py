@@ -18,10 +18,8 @@ from moorage.source.document import Where
 from moorage.tenancy.gateway import HTTPS_LISTENER
 from moorage.workload.expose.hosts import HOST, HostArgs, host_object_name
 from moorage.workload.expose.reads import PUBLIC_READS, PublicReadsArgs
+from moorage.workload.expose.routes import MOST_PATHS, MOST_RULES, rule_paths
 from moorage.workload.expose.spec import Auth, AuthSpec, Gateway, Route, RouteSpec
-
-# An HTTPRoute has at most 16 rules, and each timeout takes one.
-_MOST_TIMEOUTS = 16
 
 
 class Written(NamedTuple):
@@ -57,7 +55,24 @@ def resolve_routes(scope: Scope) -> list[Written]:
     for name, reads in _public_reads(scope).items():
         wanted = RouteSpec.model_construct(host=reads.host or name, hostname=reads.hostname, path=reads.path)
         routes += _routes(scope, resource_key(name), [wanted], scope.resource_origin(name).at("expose"))
+    if len(routes) > MOST_RULES and gateway_of(scope):
+        _check_route_sizes(routes)
     return routes
+
+
+def _check_route_sizes(written: Iterable[Written]) -> None:
+    by_object: dict[tuple[str, str, bool], list[Written]] = {}
+    for one in written:
+        by_object.setdefault((one.component, one.route.hostname, bool(one.route.auth)), []).append(one)
+    for group in by_object.values():
+        routes, where = [one.route for one in group], group[-1].where
+        if len({route.path for route in routes}) > MOST_PATHS:
+            where.error(f"a component can have {MOST_PATHS} paths on one host; replace some with their common prefix")
+        elif len(list(rule_paths(routes))) > MOST_RULES:
+            where.at("timeout").error(
+                f"a component can have {MOST_RULES} different timeouts on one host, and one fewer if many paths "
+                "have the same; let some paths share one"
+            )
 
 
 def reads_parts(
@@ -101,35 +116,33 @@ def check_hosts(written: Iterable[Written]) -> None:
     for one in written:
         by_host.setdefault(one.route.hostname, []).append(one)
     for hostname, routes in by_host.items():
-        first = routes[0]
+        first, has_auth = routes[0], any(one.route.auth for one in routes)
+        auths: dict[tuple[str, str], set[Auth | None]] = {}
+        on_path: dict[tuple[str, str, str], set[Route]] = {}
         for one in routes:
-            siblings = [other.route for other in routes if other[:2] == one[:2] and other is not one]
-            if not (one.route.auth or one.is_public) and any(other.route.auth for other in routes):
+            auths.setdefault(one[:2], set()).add(one.route.auth)
+            on_path.setdefault((*one[:2], one.route.path), set()).add(one.route)
+        for one in routes:
+            twins = on_path[*one[:2], one.route.path]
+            if has_auth and not (one.route.auth or one.is_public):
                 one.where.error(
                     f"{hostname}{one.route.path} would be open, though another path of that host has auth; "
                     "give it auth too, or if it is meant to be open, add public: true"
                 )
-            elif one.route.auth and any(other.auth not in (None, one.route.auth) for other in siblings):
+            elif one.route.auth and auths[one[:2]] - {None, one.route.auth}:
                 one.where.at("auth").error(f"one component has one auth on {hostname}; make them the same")
-            elif one.route.auth and any(other.path == one.route.path and not other.auth for other in siblings):
+            elif one.route.auth and not all(other.auth for other in twins):
                 one.where.error(f"{hostname}{one.route.path} is also listed with no auth; keep one of the two")
-            _check_timeout(one, siblings)
+            # Looking one way only reports each clash once.
+            if any(other.timeout_seconds < one.route.timeout_seconds for other in twins):
+                one.where.at("timeout").error(
+                    f"{hostname}{one.route.path} is also listed with another timeout; keep one of the two"
+                )
             if one.route.tls != first.route.tls or (one.route.tls and one.environment != first.environment):
                 one.where.error(
                     f"{hostname} has one certificate, in one environment; give all of its routes the same tls, "
                     "and each environment a host of its own"
                 )
-
-
-def _check_timeout(one: Written, siblings: Sequence[Route]) -> None:
-    """`siblings` are its component's other routes on the same host."""
-    route, where = one.route, one.where.at("timeout")
-    # Looking one way only reports each clash once.
-    shorter = [other for other in siblings if other.timeout_seconds < route.timeout_seconds]
-    if any(other.path == route.path for other in shorter):
-        where.error(f"{route.hostname}{route.path} is also listed with another timeout; keep one of the two")
-    elif len({other.timeout_seconds for other in shorter}) == _MOST_TIMEOUTS:
-        where.error(f"a component can have {_MOST_TIMEOUTS} different timeouts on one host; let some paths share one")
 
 
 def _public_reads(scope: Scope) -> dict[str, PublicRoute]:

@@ -8,6 +8,8 @@ from typing import Any
 from moorage.core.problems import errors, remedy, shown
 from moorage.kinds.backup import BackupSpec
 from moorage.kinds.base import AnyKind, Kinds, engines_of, written_types
+from moorage.registry.free_form import check_numbers
+from moorage.registry.size import check_size
 from moorage.registry.spec import EVENTS, ResourceSpec, SystemSpec, resource_model
 from moorage.source.document import Where
 from moorage.source.validate import validate, without_anchor_holders
@@ -155,6 +157,8 @@ class Entry:
 def read_entry(data: Any, where: Where, kinds: Kinds, model: type[SystemSpec]) -> Entry | None:
     before = len(where.found)
     data = without_anchor_holders(data)
+    if isinstance(data, dict):
+        check_size(data, where)
     spec = validate(model, data, where)
     if spec is None:
         spec = _stand_in(data, where, model)
@@ -164,7 +168,10 @@ def read_entry(data: Any, where: Where, kinds: Kinds, model: type[SystemSpec]) -
     for name, written in spec.components.items():
         place = where.at("components", name)
         type_ = _type_of(written, place, COMPONENT_MODELS, kinds={})
+        reported = len(where.found)
         component = validate(COMPONENT_MODELS[type_], written, place) if type_ else None
+        if len(where.found) == reported:
+            check_numbers(written, place)
         if isinstance(component, ComponentSpec):
             entry.components[name] = component
         elif isinstance(component, LibrarySpec):

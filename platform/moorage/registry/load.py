@@ -13,9 +13,9 @@ from moorage.core.problems import Problem, shown
 from moorage.kinds.base import Kinds
 from moorage.registry.entry import Entry, read_entry
 from moorage.registry.spec import SystemSpec
-from moorage.source.document import Document, Where, parse_document, read_document
+from moorage.source.document import MOST_PROBLEMS, Document, Where, parse_document, read_document
 from moorage.source.files import Files, Unreadable, inside
-from moorage.source.parse import BadYaml
+from moorage.source.parse import MAX_SYSTEM_VALUES, BadYaml
 from moorage.source.validate import validate, without_anchor_holders
 
 REGISTRY_FILE = "registry.yaml"
@@ -70,7 +70,7 @@ def load_registry(
         name = _name_in(data) or _guess_name(where.document if yaml_errors and data is None else None)
         where = where.entry(name or UNNAMED)
         registry.listed.append(where)
-        for error in yaml_errors:
+        for error in yaml_errors[:MOST_PROBLEMS]:
             where.report_yaml(error)
         if name and where.document.file in unread:
             registry.unread[where.document.file] = name
@@ -104,7 +104,9 @@ def _entries(files: Files, root: Where, unread: Mapping[str, str]) -> Iterator[_
                 if path not in read:
                     read.add(path)
                     listed = (
-                        Document(path, data={"system": unread[path]}) if path in unread else read_document(files, path)
+                        Document(path, data={"system": unread[path]})
+                        if path in unread
+                        else read_document(files, path, MAX_SYSTEM_VALUES)
                     )
                     yield _included(listed, where.found)
 

@@ -154,8 +154,8 @@ def _check_apis(entry: Entry) -> None:
             continue
         if api.consumers:
             where.at("consumers").error(
-                "an events API for other systems is not supported yet; offer them a request API, "
-                "or use an external broker"
+                "an events API for other systems is not supported yet; remove consumers. Offer them a request API, "
+                "or if the broker is external, have its administrator give them a login"
             )
         if api.broker and api.broker not in entry.brokers and api.broker not in entry.broken["resources"]:
             advice = remedy(api.broker, entry.brokers, "add a resource with type: broker")

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
-from difflib import SequenceMatcher
 
 from moorage.core.changes import SIGNS, Change
 from moorage.core.models import Json
 from moorage.core.problems import printable
 from moorage.core.wording import first_container
+from moorage.report.changed_lines import changed_lines
 from moorage.report.review import SECTION_TITLES, Review
 
 _VALUE_LIMIT = 200
@@ -38,7 +38,7 @@ def detail_lines(change: Change) -> Iterator[str]:
     fields = change.fields()
     for path, old, new in fields:
         if isinstance(old, str) and isinstance(new, str) and "\n" in old + new:
-            yield from (f"{sign}     {path}: {shown_value(line)}" for sign, line in _changed_lines(old, new))
+            yield from (f"{sign}     {path}: {shown_value(line)}" for sign, line in changed_lines(old, new))
         else:
             yield from (
                 f"{sign}     {path}: {shown_value(value)}"
@@ -50,14 +50,6 @@ def detail_lines(change: Change) -> Iterator[str]:
     if change.kind == "Job" and change.new:
         # Each run is a new object, so there is no field to show as changed.
         yield from (f"+     {key}: {shown_value(first_container(change.new)[key])}" for key in ("image", "command"))
-
-
-def _changed_lines(old: str, new: str) -> Iterator[tuple[str, str]]:
-    before, after = old.split("\n"), new.split("\n")
-    for tag, old_start, old_end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
-        if tag != "equal":
-            yield from (("-", line) for line in before[old_start:old_end])
-            yield from (("+", line) for line in after[new_start:new_end])
 
 
 def as_data(review: Review) -> Json:

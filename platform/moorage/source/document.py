@@ -1,15 +1,29 @@
 """A parsed file, and places in it."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import yaml
 
-from moorage.core.problems import Problem, Severity, fault_message
+from moorage.core.problems import MoorageError, Problem, Severity, fault_message
 from moorage.source.files import Files, Unreadable
 from moorage.source.parse import BadYaml, Path, decode, parse, root_node
+
+MOST_PROBLEMS = 200
+# Within `holding_on_fault`, the length of the list of problems at which an error ends the checks.
+_STOP_AT = ContextVar("stop_at", default=sys.maxsize)
+
+
+class OverLimit(MoorageError):
+    """Ends the checks of one system, as going on would cost every team time. `holding_on_fault` reports it."""
+
+    def __init__(self, where: "Where", message: str) -> None:
+        self.problem = where.problem(message)
+        super().__init__(str(self.problem))
 
 
 @dataclass
@@ -23,18 +37,18 @@ class Document:
     duplicates: list[BadYaml] = field(default_factory=list)
 
 
-def read_document(files: Files, path: str) -> Document:
+def read_document(files: Files, path: str, most_values: int = sys.maxsize) -> Document:
     try:
-        return parse_document(path, files.read(path))
+        return parse_document(path, files.read(path), most_values)
     except Unreadable as error:
         return Document(path, failure=BadYaml(1, 1, f"the path {error}"))
 
 
-def parse_document(path: str, raw: bytes | None) -> Document:
+def parse_document(path: str, raw: bytes | None, most_values: int = sys.maxsize) -> Document:
     document = Document(path, exists=raw is not None)
     try:
         document.text = decode(raw or b"")
-        document.data, document.duplicates = parse(document.text)
+        document.data, document.duplicates = parse(document.text, most_values)
     except BadYaml as error:
         document.failure = error
     except Exception as error:
@@ -74,6 +88,8 @@ class Where:
 
     def report(self, severity: Severity, message: str, *, on_key: bool = False) -> None:
         self.found.append(self.problem(message, severity, on_key=on_key))
+        if severity == "error" and len(self.found) >= _STOP_AT.get():
+            raise OverLimit(self, f"the checks stop here, after {MOST_PROBLEMS} problems; correct those first")
 
     def problem(self, message: str, severity: Severity = "error", *, on_key: bool = False) -> Problem:
         line, column, path = self._locate(on_key)
@@ -82,10 +98,15 @@ class Where:
     @contextmanager
     def holding_on_fault(self) -> Iterator[None]:
         """Reports an exception here, so that one system that trips a fault of ours stops no other."""
+        outer = _STOP_AT.set(len(self.found) + MOST_PROBLEMS)
         try:
             yield
+        except OverLimit as error:
+            self.found.append(error.problem)
         except Exception as error:
-            self.error(fault_message(error))
+            self.found.append(self.problem(fault_message(error)))
+        finally:
+            _STOP_AT.reset(outer)
 
     def report_yaml(self, error: BadYaml) -> None:
         path = _dotted(error.path[len(self.base) :])
@@ -95,7 +116,7 @@ class Where:
 
     def report_unparsed(self) -> bool:
         """Reports what was wrong with the YAML itself. True if there is no data to go on with."""
-        for error in [self.document.failure] if self.document.failure else self.document.duplicates:
+        for error in [self.document.failure] if self.document.failure else self.document.duplicates[:MOST_PROBLEMS]:
             self.report_yaml(error)
         return self.document.failure is not None
 

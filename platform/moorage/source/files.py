@@ -1,6 +1,6 @@
 """Where a repository's files come from: the disk, a git revision or memory."""
 
-# ruff: noqa: PTH114, PTH116, PTH118, PTH123
+# ruff: noqa: PTH112, PTH114, PTH116, PTH118, PTH123
 
 import os
 import re
@@ -92,7 +92,8 @@ class DiskFiles(Files):
         except (FileNotFoundError, NotADirectoryError):
             return
         for entry in entries:
-            if not entry.is_dir():
+            # Not `entry.is_dir()` for a link, which raises if the link leads in a circle.
+            if not (os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()):
                 yield folder + entry.name
             elif depth != 1 and (depth or not entry.is_symlink()):
                 yield from self._below(f"{folder}{entry.name}/", depth and depth - 1)

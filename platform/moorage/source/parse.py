@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from moorage.source.files import MAX_FILE_BYTES
+from moorage.source.plain_values import Bare, meaning, takes_only_text
 
 # It only gives events, so it never decides what type a value has.
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -19,6 +20,8 @@ Path = tuple[str | int, ...]
 
 MAX_DEPTH = 32
 MAX_ALIASED_VALUES = 200_000
+# Keys and values in a file that belongs to one system.
+MAX_SYSTEM_VALUES = 100_000
 
 # The key that makes a map a secret or a local file, and the values that stand for "not known yet".
 PULUMI_MARKERS = frozenset(
@@ -33,11 +36,12 @@ PULUMI_MARKERS = frozenset(
         "dd056dcd-154b-4c76-9bd3-c8f88648b5ff",
     )
 )
+# Names are joined with '-', as in a namespace's, so the end of a marker could complete one.
+_MARKER_ENDS = frozenset(marker.split("-", cut)[-1] for marker in PULUMI_MARKERS for cut in range(5))
 
 _TAG = "tag:yaml.org,2002:"
 _TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep; flatten them"
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
-_NUMBER_OR_FLAG = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?|true|false")
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -46,26 +50,10 @@ _BYTE_ORDER_MARKS = {
 }
 
 
-class Bare(str):
-    """An unquoted number or boolean, which `typed` converts where no schema says what it is."""
-
-
 class BadYaml(Exception):
     def __init__(self, line: int, column: int, message: str, path: Path = ()) -> None:
         super().__init__(message)
         self.line, self.column, self.message, self.path = line, column, message, path
-
-
-def typed(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [typed(item) for item in value]
-    if not isinstance(value, Bare):
-        return value
-    if value in ("true", "false"):
-        return value == "true"
-    return float(value) if "." in value else int(value)
 
 
 def decode(raw: bytes) -> str:
@@ -82,15 +70,15 @@ def decode(raw: bytes) -> str:
         raise BadYaml(line, column, "the file is not UTF-8 or UTF-16; save it as UTF-8") from None
 
 
-def parse(text: str) -> tuple[Any, list[BadYaml]]:
+def parse(text: str, most_values: int = sys.maxsize) -> tuple[Any, list[BadYaml]]:
     """The data, and its duplicate keys: those spoil one entry, not the whole file."""
-    builder = _Builder(text)
+    builder = _Builder(text, most_values)
     return next(iter(builder.documents), None), builder.duplicates
 
 
 def parse_manifests(text: str) -> list[Any]:
     """Every document that is not empty, with the types that Kubernetes' own tools give its values."""
-    return _ManifestBuilder(text).documents
+    return _ManifestBuilder(text, 2 * MAX_ALIASED_VALUES).documents
 
 
 @lru_cache(maxsize=8)
@@ -152,13 +140,15 @@ class _Builder:
     # Whether it takes several documents, and lets a repeated key replace the earlier one.
     is_lenient = False
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, most_values: int) -> None:
         self.documents: list[Any] = []
         self.duplicates: list[BadYaml] = []
         self._open: list[_Open] = []
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._aliased = 0
-        for event in _events(text):
+        for count, event in enumerate(_events(text)):
+            if count > most_values:
+                raise _at(event, f"the file has more than {most_values:,} keys and values; split it")
             kind = type(event)
             if kind is yaml.ScalarEvent:
                 self._scalar(event)
@@ -176,7 +166,7 @@ class _Builder:
     def _scalar(self, event: Any) -> None:
         value = event.value
         top = self._open[-1] if self._open else None
-        if value in PULUMI_MARKERS:
+        if value in _MARKER_ENDS:
             raise _at(event, "Pulumi gives this very text a meaning of its own, so it cannot be used; change it")
         if event.tag:
             self._refuse_tag(event)
@@ -189,7 +179,7 @@ class _Builder:
         elif not (event.style or event.tag):
             if value in _NULLS:
                 value = None
-            elif _NUMBER_OR_FLAG.fullmatch(value):
+            elif meaning(value) is not value:
                 value = Bare(value)
         self._add(event, value, event.anchor, 1 + len(event.value) // 64, 0)
 
@@ -272,7 +262,14 @@ class _ManifestBuilder(_Builder):
                 value = self._types.yaml_constructors[tag](self._types, yaml.ScalarNode(tag, value))
             except (LookupError, ValueError):
                 raise _at(event, f"this is not a valid {tag.removeprefix(_TAG)}; correct it, or quote it") from None
-        self._add(event, value, event.anchor, 1, 0)
+        elif not (event.style or event.tag or self._wants_text()):
+            # PyYAML does not know y, n or 1e+06.
+            value = meaning(value)
+        self._add(event, value, event.anchor, 1 + len(event.value) // 64, 0)
+
+    def _wants_text(self) -> bool:
+        is_key = bool(self._open) and type(self._open[-1].value) is dict and self._open[-1].key is None
+        return is_key or takes_only_text([level.key for level in self._open[-2:]])
 
     def _key(self, event: Any, top: _Open, key: Any) -> None:
         text = str(key).lower() if isinstance(key, bool) else key if isinstance(key, dict | list) else str(key)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from moorage.config.autonomy import InstanceAutonomy
-from moorage.config.cluster import FreeForm, short_form
+from moorage.config.cluster import short_form
 from moorage.config.peers import PeerSpec
 from moorage.core.models import Resources, Spec, deep_merged, merged_by_name
 from moorage.core.problems import shown
@@ -27,7 +27,7 @@ from moorage.workload.expose.spec import Expose
 from moorage.workload.identity import ServiceAccountSpec
 from moorage.workload.ports import PortName, PortSpec
 from moorage.workload.probes import Probes
-from moorage.workload.raw.spec import ExternalSpec, ExtraManifests
+from moorage.workload.raw.spec import ExternalSpec, ExtraManifests, ObjectFields
 from moorage.workload.run.job_specs import JobSpec, MigrateSpec
 from moorage.workload.run.rollouts import RolloutSpec
 from moorage.workload.run.scaling import ScaleSpec
@@ -83,7 +83,7 @@ class Tunables(Spec):
         RolloutSpec(), description="How a new version takes over."
     )
     service_account: ServiceAccountSpec = Field(ServiceAccountSpec(), description="Its identity.")
-    pod_spec: FreeForm = Field({}, description="Fields of Kubernetes' pod spec, such as `nodeSelector`.")
+    pod_spec: ObjectFields = Field({}, description="Fields of Kubernetes' pod spec, such as `nodeSelector`.")
     extra_manifests: ExtraManifests = Field([], description="More objects, each written in place or a file's path.")
     profile: Name | None = Field(None, description="A size from `policy.yaml`.")
     resources: Resources | None = Field(None, description="Requests and limits. Default: the profile's.")

@@ -12,6 +12,7 @@ from moorage.core.problems import remedy, shown
 from moorage.workload.args import WorkloadArgs
 
 _PORT = "PORT"
+_LONGEST = 128 * 1024
 # An escaped opening, a reference, or an opening that nothing closes.
 _REFERENCE = re.compile(r"\$\$\{|\$\{([^{}]*)\}|\$\{")
 _SECRET_NAME = re.compile(
@@ -83,6 +84,8 @@ def _env_faults(
             elif match[1] is not None and match[1] not in given and all_bindings_known:
                 advice = remedy(match[1], given, "write $${ to keep it as text")
                 yield Fault(name, f"{shown(match[0])} is not a variable that Moorage gives this component; {advice}")
+        if len(value) > _LONGEST // 4 and len(f"{name}={value}".encode()) >= _LONGEST:
+            yield Fault(name, f"Linux starts no program with a variable of {_LONGEST >> 10} KiB; move it to configs")
         if fault := nul_fault(value):
             yield Fault(name, fault)
         if looks_secret(name, value):

@@ -1,6 +1,6 @@
 """A workload's HTTPRoutes, or its Ingresses where there is no Gateway API."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from moorage.core import names
@@ -11,6 +11,9 @@ from moorage.workload.expose.auth import login_objects
 from moorage.workload.expose.hosts import GATEWAY_API, host_object_name
 from moorage.workload.expose.service import SERVICE_PORT
 from moorage.workload.expose.spec import Gateway, Route
+
+# What the Gateway API allows in one HTTPRoute.
+MOST_PATHS, MOST_RULES, _PATHS_IN_A_RULE = 128, 16, 64
 
 
 def route_objects(args: WorkloadArgs) -> list[Object]:
@@ -68,6 +71,14 @@ def _by_host(args: WorkloadArgs, *, protected: bool) -> dict[str, list[Route]]:
     return grouped
 
 
+def rule_paths(routes: Sequence[Route]) -> Iterator[tuple[int, list[str]]]:
+    """The timeout and the paths of each rule of an HTTPRoute."""
+    for timeout in sorted({one.timeout_seconds for one in routes}):
+        paths = sorted({one.path for one in routes if one.timeout_seconds == timeout})
+        for start in range(0, len(paths), _PATHS_IN_A_RULE):
+            yield timeout, paths[start : start + _PATHS_IN_A_RULE]
+
+
 def http_route(
     name: str, routes: list[Route], gateway: Gateway, service: str, port: int, methods: Sequence[str] = ()
 ) -> Object:
@@ -80,14 +91,14 @@ def http_route(
         {
             "matches": [
                 present(path={"type": "PathPrefix", "value": path}, method=method)
-                for path in sorted({one.path for one in routes if one.timeout_seconds == timeout})
+                for path in paths
                 for method in methods or [""]
             ],
             "backendRefs": [{"name": service, "port": port}],
             # 0s is no limit. With none written, Envoy cuts every response after 15 seconds.
             "timeouts": {"request": f"{timeout}s"},
         }
-        for timeout in sorted({one.timeout_seconds for one in routes})
+        for timeout, paths in rule_paths(routes)
     ]
     spec = {"parentRefs": [parent], "hostnames": [hostname], "rules": rules}
     body = manifest(GATEWAY_API, "HTTPRoute", name, spec=spec)

@@ -3,6 +3,7 @@
 import json
 import os
 import posixpath
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -15,12 +16,16 @@ from moorage.core.models import Json
 from moorage.core.problems import shown
 from moorage.source.files import MAX_FILE_BYTES, Files, inside
 from moorage.source.programs import cache_dir, find_program
+from moorage.workload.raw.clock import TIMES, at_time
 from moorage.workload.raw.reading import CannotExpand, objects_in
 from moorage.workload.raw.spec import HelmSpec
 
 # Fixed, so that what a chart gives does not depend on the machine's Helm.
 _KUBERNETES_VERSION = "1.34.0"
 _SECONDS = 60
+# Processor time, which a busy machine does not use up, and memory.
+_CPU_SECONDS, _GIBIBYTES = 10, 2
+_LIMITED = ("/bin/sh", "-c", f'ulimit -t {_CPU_SECONDS}; ulimit -d {_GIBIBYTES << 20} 2>/dev/null; exec "$@"', "sh")
 _MOST_FILES = 2000
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _LOADED_KEYS = ("resources", "bases", "components", "generators", "transformers", "validators", "crds")
@@ -29,22 +34,37 @@ _NOWHERE = "http://127.0.0.1:0"
 _Tree = tuple[tuple[str, bytes], ...]
 
 
+class TooCostly(CannotExpand):
+    """It would cost as much again in each other environment."""
+
+
 def helm_objects(files: Files, helm: HelmSpec, release: str, namespace: str, values: Json) -> list[Json]:
     chart = "chart.tgz" if helm.repository else inside(helm.chart)
     tree = {chart: _pulled(helm)} if helm.repository else _folder(files, chart)
-    command = ("template", release, f"./{chart}", f"--namespace={namespace}", "--values=.values.json", "--skip-tests")
-    inputs = (*tree.items(), (".values.json", json.dumps(values, ensure_ascii=False).encode()))
-    first, second = (
-        _output((_program("helm"), *command, f"--kube-version={_KUBERNETES_VERSION}"), inputs, attempt)
-        for attempt in (1, 2)
+    command: tuple[str, ...] = (
+        "template",
+        release,
+        f"./{chart}",
+        f"--namespace={namespace}",
+        "--values=.values.json",
+        "--skip-tests",
     )
-    objects = objects_in(first)
+    inputs = (*tree.items(), (".values.json", json.dumps(values, ensure_ascii=False).encode()))
+    command = (_program("helm"), *command, f"--kube-version={_KUBERNETES_VERSION}")
+    output = _output(command, inputs, 1)
+    objects = objects_in(output)
+    early, late = (
+        tuple((path, at_time(path.removeprefix(chart).lstrip("/"), content, time)) for path, content in inputs)
+        for time in TIMES
+    )
+    # For a chart that never asks for the time, the first of these is the run above.
+    first, second = _output(command, early, 1).replace(*TIMES), _output(command, late, 2)
     if first != second:
-        unstable = [one for one, again in zip(objects, objects_in(second), strict=False) if one != again]
+        unstable = [one for one, again in zip(objects_in(first), objects_in(second), strict=False) if one != again]
         kinds = ", ".join(sorted({str(one.get("kind")) for one in unstable if isinstance(one, dict)}))
         raise CannotExpand(
-            f"the chart gives another {kinds or 'result'} each time, as it would a new password at each deploy; "
-            "use its value for an existing Secret, and make that one with `secrets`"
+            f"the chart gives another {kinds or 'result'} each time, as it prints the time or something random; "
+            "turn that off in its values. For a password, name an existing Secret, and make that one with `secrets`"
         )
     return objects
 
@@ -110,29 +130,53 @@ def _pulled(helm: HelmSpec) -> bytes:
     return kept.read_bytes()
 
 
-@lru_cache(maxsize=256)
 def _output(command: tuple[str, ...], tree: _Tree, attempt: int) -> str:
-    """Remembered, as one command judges the fleet several times. Each `attempt` runs anew."""
+    if isinstance(outcome := _outcome(command, tree, attempt), CannotExpand):
+        raise outcome
+    return outcome
+
+
+@lru_cache(maxsize=256)
+def _outcome(command: tuple[str, ...], tree: _Tree, attempt: int) -> str | CannotExpand:
+    """Remembered, failures too, as one command judges the fleet several times. Each `attempt` runs anew."""
     with tempfile.TemporaryDirectory() as folder:
         for path, content in tree:
             Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, path).write_bytes(content)
         env = {"HOME": f"{folder}/.home", "PATH": "", "HTTP_PROXY": _NOWHERE, "HTTPS_PROXY": _NOWHERE}
-        return _run(command, folder, env)
+        try:
+            return _run(command, folder, env)
+        except CannotExpand as error:
+            return error
 
 
 def _run(command: tuple[str, ...], folder: str, env: dict[str, str]) -> str:
     name = f"{Path(command[0]).name} {command[1]}"
-    try:
-        done = subprocess.run(
-            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS, check=False
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        try:
+            code = subprocess.call(
+                (*_LIMITED, *command),
+                cwd=folder,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                timeout=_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise TooCostly(f"{name} did not end within {_SECONDS} seconds; run it by hand to see why") from None
+        output, reason = (os.pread(one.fileno(), MAX_FILE_BYTES + 1, 0) for one in (out, err))
+    if code < 0 or (code and re.search(rb"out of memory|cannot allocate memory", reason)):
+        raise TooCostly(
+            f"{name} needs more than {_CPU_SECONDS} seconds of processor time or {_GIBIBYTES} GiB of memory; "
+            "look for a long loop in it"
         )
-    except subprocess.TimeoutExpired:
-        raise CannotExpand(f"{name} did not end within {_SECONDS} seconds; run it by hand to see why") from None
-    if done.returncode:
-        reason = " ".join(done.stderr.decode(errors="replace").replace(f"{folder}/", "").split())
-        raise CannotExpand(f"{name} failed ({reason.partition('Use --debug')[0].strip()[:600]}); correct that")
-    return done.stdout.decode(errors="replace")
+    if code:
+        words = " ".join(reason.decode(errors="replace").replace(f"{folder}/", "").split())
+        raise CannotExpand(f"{name} failed ({words.partition('Use --debug')[0].strip()[:600]}); correct that")
+    if len(output) > MAX_FILE_BYTES:
+        raise TooCostly(f"{name} gives more than {MAX_FILE_BYTES >> 20} MiB of objects; bring fewer")
+    return output.decode(errors="replace")
 
 
 def _program(name: str) -> str:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from moorage.core.models import Json
+from moorage.core.problems import shown
 from moorage.source.files import MAX_FILE_BYTES
 from moorage.source.parse import MAX_ALIASED_VALUES, MAX_DEPTH, PULUMI_MARKERS, BadYaml, parse_manifests
 
@@ -36,6 +37,8 @@ def plain(value: Any) -> Any:
         if budget < 0 or depth > MAX_DEPTH:
             raise CannotExpand("the objects are too large or nested too deep; bring fewer")
         if isinstance(item, dict):
+            if hidden := next((key for key in map(str, item) if key.startswith("__")), None):
+                raise CannotExpand(f"Pulumi drops the key {shown(hidden)}, as it starts with '__'; rename it")
             return {copy(str(key), depth): copy(own, depth + 1) for key, own in item.items() if own is not None}
         if isinstance(item, list):
             return [copy(own, depth + 1) for own in item if own is not None]
@@ -48,6 +51,8 @@ def plain(value: Any) -> Any:
             raise CannotExpand(
                 "a value is binary, not finite, or one that Pulumi gives a meaning of its own; change it"
             )
+        if isinstance(item, int) and float(min(abs(item), 2**64)) != abs(item):
+            raise CannotExpand("Pulumi would round a whole number that is above 2^53; put quotes round it")
         return item
 
     return copy(value, 0)

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import json
 import math
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -10,6 +11,8 @@ from typing import Any
 
 from moorage.core.models import Json
 from moorage.core.problems import shown
+from moorage.core.quantity import MEBIBYTE
+from moorage.source.parse import PULUMI_MARKERS
 from moorage.workload.raw.pod_rules import Breach, containers_of, pod_breaches, under
 from moorage.workload.raw.shapes import SERVING_KINDS, claims_in, footprints_of, secret_names, template_path, value_at
 
@@ -57,7 +60,7 @@ def breaches(body: Json, confines: Confines) -> list[Breach]:
         if refused := list(_kind(body, confines)):
             return refused
         footprints_of(body, [body])
-        return [*_metadata(body, confines), *_content(body, confines)]
+        return [*_metadata(body, confines), *_content(body, confines), *_size(body)]
     except ValueError:
         return [Breach((), "its replicas, resources or storage cannot be read; write them like 2, 250m and 512Mi")]
     except (AttributeError, KeyError, TypeError) as error:
@@ -169,6 +172,14 @@ def _content(body: Json, confines: Confines) -> Iterator[Breach]:
             yield Breach(("spec",), f"a claim's {key} could take another team's volume; remove it")
 
 
+def _size(body: Json) -> Iterator[Breach]:
+    data = body.get("data", {}) if body["kind"] == "ConfigMap" else {}
+    if sum(len(str(text).encode()) for text in data.values()) > MEBIBYTE:
+        yield Breach(("data",), "Kubernetes allows a ConfigMap 1 MiB; put large files in the image")
+    elif len(json.dumps(body, ensure_ascii=False)) > 1.5 * MEBIBYTE:
+        yield Breach((), "Kubernetes stores no object of more than 1.5 MiB; split it")
+
+
 def _pod(pod: Json, confines: Confines) -> Iterator[Breach]:
     yield from pod_breaches(pod, confines.priority_classes)
     for path, container in containers_of({**pod, "containers": pod["containers"]}):
@@ -185,7 +196,8 @@ def _secret(body: Json) -> Iterator[Breach]:
     if body.get("type") == "kubernetes.io/service-account-token":
         yield Breach(("type",), "this would be a token that never expires; leave it out")
     try:
-        secret_texts(body)
+        if PULUMI_MARKERS.intersection(secret_texts(body).values()):
+            yield Breach(("data",), "Pulumi gives one of these values a meaning of its own; change it")
     except (binascii.Error, ValueError):
         yield Breach(("data",), "a value is not text in base64; correct it, or create that Secret yourself")
 

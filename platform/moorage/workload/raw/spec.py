@@ -9,7 +9,7 @@ from moorage.config.policy import ChartRepository
 from moorage.core.models import Spec
 from moorage.core.problems import shown
 from moorage.core.scalars import EnvironmentName, matching
-from moorage.source.parse import typed
+from moorage.source.plain_values import as_object
 
 RepositoryPath = Annotated[
     str,
@@ -30,9 +30,10 @@ ObjectKey = Annotated[
 def _object_or_path(item: Any) -> Any:
     if not isinstance(item, dict | str):
         raise ValueError(f"found {shown(item)}, but expected an object or a file's path; write one")
-    return typed(item)
+    return as_object(item)
 
 
+ObjectFields = Annotated[dict[str, Any], AfterValidator(as_object)]
 ExtraManifests = list[Annotated[Any, AfterValidator(_object_or_path), WithJsonSchema({"type": ["object", "string"]})]]
 
 
@@ -64,6 +65,9 @@ class ExternalSpec(Spec):
     values: FreeForm = Field({}, description="The chart's values.")
     env_values: dict[EnvironmentName, FreeForm] = Field({}, description="Merged over `values`, by environment.")
     omit: list[ObjectKey] = Field([], description="Objects to leave out, as `Kind` or `Kind/name`.")
+    serves: ObjectKey | None = Field(
+        None, description="What the component's Service leads to, as `Kind/name`. Default: the one that has `port`."
+    )
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

@@ -1,0 +1,57 @@
+"""How large one entry may be. Every team's commands read it, so one that is too large is refused before any check."""
+
+from typing import Any
+
+from moorage.source.document import OverLimit, Where
+from moorage.source.parse import Path
+
+MOST_ITEMS = 1000
+MOST_INSTANCES = 2000
+MOST_EXPANDED_VALUES = 500_000
+# Their size costs no more than reading them does.
+_FREE_FORM = ("values", "envValues", "podSpec", "data")
+_SPLIT = "split the system"
+
+
+def check_size(entry: dict[str, Any], where: Where) -> None:
+    """`entry` is as it was written, so any part of it may have the wrong shape."""
+    size = _size(entry, (), where)
+    environments = len(_map(entry, "environments"))
+    instances = environments * (1 + len(_map(entry, "resources")) + len(_map(entry, "externalServices")))
+    for component in _map(entry, "components").values():
+        for instance in _map(component, "instances").values() or [{}]:
+            instances += 1
+            size += _instance_size(component, instance, where)
+            if size > MOST_EXPANDED_VALUES:
+                message = f"all their instances and containers come to over {MOST_EXPANDED_VALUES:,} values"
+                raise OverLimit(where.at("components"), f"{message}; {_SPLIT}")
+    if instances > MOST_INSTANCES:
+        message = f"its environments, with the components and resources of each, number more than {MOST_INSTANCES:,}"
+        raise OverLimit(where.at("environments"), f"{message}; {_SPLIT}")
+
+
+def _instance_size(component: Any, instance: Any, where: Where) -> int:
+    def count(*keys: str) -> int:
+        return sum(len(_map(level, key)) for level in (component, instance) for key in keys)
+
+    own = [value for key, value in component.items() if key != "instances"] if isinstance(component, dict) else []
+    containers = (1 + count("jobs")) * (1 + count("sidecars", "initContainers"))
+    return _size(own, None, where) + containers * (1 + count("env"))
+
+
+def _size(value: Any, path: Path | None, where: Where) -> int:
+    """Long text counts as several values. With no `path`, a map or list may have any number of items."""
+    if not isinstance(value, dict | list):
+        return 1 + len(value or "") // 64
+    if path is not None and len(value) > MOST_ITEMS:
+        raise OverLimit(where.at(*path), f"this has {len(value):,} items; keep it to {MOST_ITEMS:,}, or {_SPLIT}")
+    size = 1
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        is_free = path is None or (len(path) > 1 and key in _FREE_FORM)
+        size += _size(item, None if is_free else (*(path or ()), key), where)
+    return size
+
+
+def _map(holder: Any, key: str) -> dict[str, Any]:
+    found = holder.get(key) if isinstance(holder, dict) else None
+    return found if isinstance(found, dict) else {}

@@ -1,0 +1,87 @@
+"""Small charts, expanded by the real Helm."""
+
+import io
+import tarfile
+
+import pytest
+
+from support.fleets import accepted, body, dump, refusal, warnings
+from support.manifests import deployment
+from support.tools import HELM, require
+
+CHART = "{apiVersion: v2, name: %s, version: 1.0.0}"
+SETTINGS = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\ndata:\n  a: %s\n"
+
+
+@pytest.fixture(autouse=True)
+def helm():
+    require(HELM)
+
+
+def entry(external="", component="type: worker"):
+    app = f"{{{component}, external: {{helm: chart, {external}}}}}"
+    return f"system: shop\nowner: a\nenvironments: {{dev: {{}}}}\ncomponents: {{app: {app}}}"
+
+
+def chart(template):
+    return {"chart/Chart.yaml": CHART % "app", "chart/templates/all.yaml": template.encode()}
+
+
+def printed(verdict):
+    return body(verdict, "ConfigMap", "x")["data"]["a"]
+
+
+def test_values_mean_what_they_mean_in_the_charts_own_file():
+    words = (
+        "False, no, off, N, Yes, 'no', 0755, 089, 0x1F, 0o17, 0b11, 1_000, +1, .5, 1., 1e3, 1.10, 12:30, 1.2.3, 1e999"
+    )
+    files = chart(SETTINGS % "{{ list .Values.ours .Values.helms | toJson | quote }}")
+    verdict = accepted(entry(f"values: {{ours: [{words}]}}"), files=files | {"chart/values.yaml": f"helms: [{words}]"})
+    ours, helms = printed(verdict)[2:-2].split("],[")
+    assert ours == helms and ours.startswith('false,false,false,false,true,"no",493')
+
+
+def test_a_value_that_the_chart_would_print_otherwise_gets_a_warning():
+    values = "values: {tag: 1.10, kept: '1.10', ratio: 0.5}, envValues: {dev: {day: 20260101}}"
+    verdict = accepted(entry(values), files=chart(SETTINGS % '"{{ .Values.tag }} {{ .Values.kept }}"'))
+    assert printed(verdict) == "1.1 1.10"
+    assert [one.partition(";")[0] for one in warnings(verdict)] == [
+        "1.10 is read as the number 1.1",
+        "a chart may print 20260101 with an exponent, like 1e+06",
+    ]
+
+
+@pytest.mark.parametrize("text", ['{{ now | date "Jan 2" }}', "{{ tpl .Values.stamp . }}"])
+def test_a_chart_that_prints_the_time_is_refused_however_slowly_that_changes(text):
+    values = 'values: {stamp: "{{ now.Month }}"}'
+    assert "another ConfigMap each time" in refusal(entry(values), files=chart(SETTINGS % f"at {text}"))
+
+
+def test_so_is_one_whose_packed_dependency_does():
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name, text in {"Chart.yaml": CHART % "sub", "templates/a.yaml": SETTINGS % "at {{ now.Day }}"}.items():
+            member = tarfile.TarInfo(f"sub/{name}")
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
+    assert "each time" in refusal(entry(), files=chart("") | {"chart/charts/sub-1.0.0.tgz": packed.getvalue()})
+
+
+def test_a_chart_that_only_mentions_the_time_is_accepted():
+    text = '{{/* now */}}{{ if .Values.now }}{{ now }}{{ end }}now {{ upper "right now" }} {{ .Values.alert }}'
+    verdict = accepted(entry('values: {alert: "{{ now }}"}'), files=chart(SETTINGS % text))
+    assert printed(verdict) == "now RIGHT NOW {{ now }}"
+
+
+def test_of_two_deployments_on_one_port_one_can_be_named():
+    one = dump(deployment(containers=[{"name": "c", "image": "ghcr.io/acme/c:1", "ports": [{"containerPort": 8080}]}]))
+    files = chart(f"{one}---\n{one.replace('side', 'web')}")
+    assert "set external.serves to Deployment/side or Deployment/web" in refusal(
+        entry("", "type: service"), files=files
+    )
+    assert "did you mean 'Deployment/web'" in refusal(entry("serves: Deployment/wbe", "type: service"), files=files)
+    assert "a worker has no Service" in refusal(entry("serves: Deployment/web"), files=files)
+    verdict = accepted(entry("serves: Deployment/web", "type: service"), files=files)
+    selector = body(verdict, "Service", "app")["spec"]["selector"].items()
+    labels = [body(verdict, "Deployment", name)["spec"]["template"]["metadata"]["labels"] for name in ("side", "web")]
+    assert [selector <= own.items() for own in labels] == [False, True]

@@ -1,0 +1,47 @@
+"""A likely misreading gets a message whose remedy works."""
+
+import pytest
+
+from support.fleets import accepted, refusal, service, system, warnings, with_resource
+
+
+def api(**keys):
+    return system(components={"api": service(**keys)})
+
+
+def config(path, key):
+    return api(configs={"own": {"path": path, "data": {key: "a"}}})
+
+
+def test_a_configs_path_that_names_its_file_is_refused():
+    assert "write path: /etc/nginx if" in refusal(config("/etc/nginx/nginx.conf", "nginx.conf"))
+    assert warnings(accepted(config("/etc/nginx", "nginx.conf"))) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "key", "count"),
+    [("/etc/app.yaml", "main", 1), ("/etc/Caddyfile", "Caddyfile", 1), ("/etc/app", "app", 0), ("/conf.d", "a", 0)],
+)
+def test_a_configs_path_that_looks_like_a_file_gets_a_warning(path, key, count):
+    assert ["would be a folder" in one for one in warnings(accepted(config(path, key)))] == [True] * count
+
+
+def test_a_placeholder_in_a_variable_gets_a_warning():
+    (warning,) = warnings(accepted(api(env={"URL": "https://{host}/", "FORMAT": "{{host}} %{host} $${host}"})))
+    assert warning.startswith("{host} is not filled in") and "instances.<environment>.env" in warning
+
+
+def test_value_from_leads_to_secret_refs():
+    assert "use secretRefs or configs" in refusal(api(env={"A": {"valueFrom": {"secretKeyRef": {"name": "a"}}}}))
+
+
+@pytest.mark.parametrize("type_", ["database", "cache", "broker", "mysql"])
+def test_a_resources_storage_class_is_the_clusters(type_):
+    assert "ask the platform team" in refusal(with_resource({"type": type_, "storageClass": "fast"}))
+
+
+def test_an_external_brokers_api_is_not_told_to_use_an_external_broker():
+    entry = with_resource({"type": "broker", "external": True})
+    accepted(entry)
+    entry["apis"]["events"]["consumers"] = ["blog"]
+    assert "remove consumers" in refusal(entry)
