@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from moorage.core.promql import checked_query
 from moorage.report.changed_lines import changed_lines
-from support.fleets import accepted, body, judged, refusal, refusals, service, system
+from support.fleets import accepted, body, dump, judged, refusal, refusals, service, system, warnings
 from support.manifests import thing
 
 SHOP = "system: shop\nowner: a\nenvironments: {dev: {}}\n"
@@ -27,6 +27,7 @@ TOO_LARGE = {
     "env: this has 1,001 items": API + f"    env: {{{listed('V#: a', 1001)}}}",
     "number more than 2,000": in_environments(50) + f"resources: {{{listed('r#: {type: cache}', 40)}}}",
     "over 500,000 values": API + f"    jobs: {{{listed('j#: {}', 800)}}}\n    sidecars: {{{listed('s#: {}', 800)}}}",
+    "instances are external": SHOP + f"components: {{{listed('c#: {external: {helm: a}}', 201)}}}",
     "a variable of 128 KiB": API + f"    env: {{A: {'a' * 2**17}}}",
 }
 
@@ -65,6 +66,21 @@ def test_the_checks_of_one_system_stop_after_200_problems_and_the_next_systems_g
 def test_a_components_manifests_have_a_limit(text, message):
     paths = ["a.yaml"] * (1 if "objects" in message else 2)
     assert message in refusal(system(components={"api": service(extraManifests=paths)}), files={"a.yaml": text})
+
+
+def test_a_file_counts_once_for_each_environment():
+    def shop(count):
+        environments = {f"e{index}": {"cluster": "dev"} for index in range(count)}
+        return system(components={"api": service(extraManifests=["a.yaml"])}, environments=environments)
+
+    files = {"a.yaml": dump(thing("v1", "ConfigMap")).encode() + b"#" * 3 * 2**20}
+    accepted(shop(10), files=files)
+    assert "past 32 MiB of files" in refusal(shop(11), files=files)
+
+
+def test_only_the_first_unknown_consumers_are_warned_of():
+    apis = {"orders": {"type": "openapi", "consumers": [f"s{index}" for index in range(500)]}}
+    assert len(warnings(accepted(system(components={"api": service(provides=["orders"])}, apis=apis)))) == 20
 
 
 @pytest.mark.parametrize(("kind", "size"), [("ConfigMap", 2**20 + 1), ("ServiceAccount", 2**21)])

@@ -128,6 +128,8 @@ REFUSED = {
         affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"namespaceSelector": {}}]}}
     ),
     "not shaped like a Deployment": deployment(containers="one"),
+    "compare it with Kubernetes' reference": deep_merged(deployment(), {"spec": {"template": {"metadata": []}}}),
+    "needs a container": deployment(containers=[], initContainers=[{"name": "c", "image": "ghcr.io/acme/side:1"}]),
     "cannot be read": with_container(resources={"limits": {"memory": "lots"}}),
     "needs apiVersion, kind and metadata.name": {"kind": "ConfigMap"},
     "needs that name": thing("v1", "Service", metadata={"name": "api"}),

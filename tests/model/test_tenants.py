@@ -19,7 +19,8 @@ from moorage.report.text import as_text
 from moorage.source.files import EditedFiles
 from moorage.source.parse import PULUMI_MARKERS
 from support.every_part import every_part
-from support.fleets import TODAY, dump, fleet_files, service, with_resource
+from support.fleets import TODAY, accepted, dump, fleet_files, service, system, with_resource
+from support.manifests import deployment, thing
 
 MUTATIONS = int(os.environ.get("MOORAGE_MUTATIONS", "25"))
 VALUES = [
@@ -90,3 +91,10 @@ def test_no_change_to_one_systems_files_harms_another(seed):
         said = "\n".join([as_text(review, details=True), *map(str, after.problems)])
         assert INTERNAL_FAULT not in said and not after.fatal, raw
         assert rendered(after, others) == expected, raw
+
+
+def test_a_job_with_no_command_does_not_stop_the_diff():
+    job = thing("batch/v1", "Job", spec={"template": deployment()["spec"]["template"]})
+    before = accepted(system())
+    after = accepted(system(components={"api": service(extraManifests=[job])}), after=before)
+    assert 'image: "ghcr.io/acme/side:1"' in as_text(review_comparison(Comparison(before, after)), details=True)

@@ -98,7 +98,7 @@ def _external(scope: Scope, name: str, where: Where) -> Iterator[_Item]:
 
 
 def _expanded(scope: Scope, name: str, external: ExternalSpec) -> list[Json]:
-    files, helm, allowed = scope.sources.files, external.helm, scope.sources.policy.chart_repositories
+    files, helm, allowed = scope.files, external.helm, scope.sources.policy.chart_repositories
     if helm is None:
         return kustomize_objects(files, scope.fill(str(external.kustomize)))
     if helm.repository and allowed is not None and not any(names.is_under(helm.repository, one) for one in allowed):
@@ -123,7 +123,7 @@ def _extra(scope: Scope, name: str, where: Where) -> Iterator[_Item]:
             if isinstance(written, dict):
                 yield _Item(plain(written), where.at(index), in_place=True)
                 continue
-            raw = scope.sources.files.read(scope.fill(str(written)))
+            raw = scope.files.read(scope.fill(str(written)))
             if (size := size + len(raw or b"")) > MAX_FILE_BYTES:
                 raise OverLimit(where.at(index), f"these files hold more than {MAX_FILE_BYTES >> 20} MiB; bring fewer")
             if not (bodies := objects_in(decode(raw or b""))):

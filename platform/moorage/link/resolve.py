@@ -23,6 +23,7 @@ from moorage.link.volumes import volume_parts
 from moorage.link.workloads import workload_part
 from moorage.registry.entry import Entry
 from moorage.registry.secrets import Declared, declared_secrets
+from moorage.source.files import MeteredFiles
 from moorage.tenancy.environment import ENVIRONMENT, EnvironmentArgs
 from moorage.tenancy.rbac import owner_role_name
 from moorage.workload.part import WORKLOAD
@@ -36,9 +37,10 @@ def resolve_system(
     sources: Sources, entry: Entry, homes: dict[str, Cluster], offers: Offers, lasting: Container[str]
 ) -> SystemPlan:
     """`homes` has the cluster of each environment that could be placed. `lasting` are deployed for good."""
-    secrets = declared_secrets(entry)
+    secrets, files = declared_secrets(entry), MeteredFiles(sources.files)
     scopes = (
-        Scope(sources, entry, environment, cluster, environment in lasting) for environment, cluster in homes.items()
+        Scope(sources, entry, environment, cluster, environment in lasting, files)
+        for environment, cluster in homes.items()
     )
     routed = [(scope, resolve_routes(scope)) for scope in scopes if _namespace_fits(scope)]
     for feature in FEATURES:

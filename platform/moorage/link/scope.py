@@ -20,6 +20,7 @@ from moorage.link.sources import Sources
 from moorage.registry.entry import Entry
 from moorage.registry.spec import EnvironmentSpec, ResourceSpec
 from moorage.source.document import Where
+from moorage.source.files import Files
 from moorage.tenancy.environment import PolicyMode
 from moorage.workload.raw.rules import Confines
 from moorage.workload.spec import ComponentSpec, InstanceSpec
@@ -33,6 +34,8 @@ class Scope:
     cluster: Cluster
     # It is deployed, and not as a short-lived environment.
     is_lasting: bool
+    # Where to read the files that the entry names.
+    files: Files
 
     @property
     def spec(self) -> EnvironmentSpec:

@@ -170,7 +170,7 @@ def read_entry(data: Any, where: Where, kinds: Kinds, model: type[SystemSpec]) -
         type_ = _type_of(written, place, COMPONENT_MODELS, kinds={})
         reported = len(where.found)
         component = validate(COMPONENT_MODELS[type_], written, place) if type_ else None
-        if len(where.found) == reported:
+        if component and len(where.found) == reported:
             check_numbers(written, place)
         if isinstance(component, ComponentSpec):
             entry.components[name] = component

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from moorage.source.document import Where
+from moorage.source.document import MOST_PROBLEMS, Where
 from moorage.source.parse import Path
 from moorage.source.plain_values import Bare, meaning, takes_only_text
 
@@ -22,7 +22,10 @@ def check_numbers(component: dict[str, Any], where: Where) -> None:
 
 
 def _check(written: Any, where: Where, *, is_object: bool) -> None:
+    enough = len(where.found) + MOST_PROBLEMS
     for path, text in _bare_values(written, ()):
+        if len(where.found) >= enough:
+            return
         number = meaning(text)
         # A file's mode is meant to be octal.
         is_mode = bool(path) and str(path[-1]).lower().endswith("mode")

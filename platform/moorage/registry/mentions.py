@@ -1,6 +1,7 @@
 """Names of other systems in grants. A wrong one only warns, since that system may be yet to come, or just gone."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 from moorage.config.policy import Policy
@@ -9,6 +10,9 @@ from moorage.core.problems import closest, shown
 from moorage.registry.entry import Entry
 from moorage.registry.load import Registry
 from moorage.source.document import Where
+
+# An unknown name is compared with that of every system, and here it only earns a warning.
+_MOST_UNKNOWN = 20
 
 
 class Mention(NamedTuple):
@@ -44,10 +48,18 @@ def check_mentions(registry: Registry, policy: Policy, policy_where: Where) -> N
             )
     for entry in registry.entries:
         with entry.where.holding_on_fault():
-            for system, component, where in mentions_in(entry):
-                _warn_if_unknown(system, systems, "system", where)
-                if component and system in whole:
-                    _warn_if_unknown(component, whole[system].components, f"component of {system}", where)
+            for unknown in islice(_unknown_in(entry, systems, whole), _MOST_UNKNOWN):
+                _warn_if_unknown(*unknown)
+
+
+def _unknown_in(
+    entry: Entry, systems: Collection[str], whole: Mapping[str, Entry]
+) -> Iterator[tuple[str, Collection[str], str, Where]]:
+    for system, component, where in mentions_in(entry):
+        if system not in systems:
+            yield system, systems, "system", where
+        elif component and system in whole and component not in whole[system].components:
+            yield component, whole[system].components, f"component of {system}", where
 
 
 def mentions_in(entry: Entry) -> Iterator[Mention]:

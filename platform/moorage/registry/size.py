@@ -7,6 +7,7 @@ from moorage.source.parse import Path
 
 MOST_ITEMS = 1000
 MOST_INSTANCES = 2000
+MOST_EXTERNAL_INSTANCES = 200
 MOST_EXPANDED_VALUES = 500_000
 # Their size costs no more than reading them does.
 _FREE_FORM = ("values", "envValues", "podSpec", "data")
@@ -18,13 +19,18 @@ def check_size(entry: dict[str, Any], where: Where) -> None:
     size = _size(entry, (), where)
     environments = len(_map(entry, "environments"))
     instances = environments * (1 + len(_map(entry, "resources")) + len(_map(entry, "externalServices")))
+    external = 0
     for component in _map(entry, "components").values():
         for instance in _map(component, "instances").values() or [{}]:
             instances += 1
+            external += bool(_map(component, "external"))
             size += _instance_size(component, instance, where)
             if size > MOST_EXPANDED_VALUES:
                 message = f"all their instances and containers come to over {MOST_EXPANDED_VALUES:,} values"
                 raise OverLimit(where.at("components"), f"{message}; {_SPLIT}")
+    if external > MOST_EXTERNAL_INSTANCES:
+        message = f"more than {MOST_EXTERNAL_INSTANCES} of their instances are external"
+        raise OverLimit(where.at("components"), f"{message}; {_SPLIT}")
     if instances > MOST_INSTANCES:
         message = f"its environments, with the components and resources of each, number more than {MOST_INSTANCES:,}"
         raise OverLimit(where.at("environments"), f"{message}; {_SPLIT}")

@@ -49,7 +49,8 @@ def detail_lines(change: Change) -> Iterator[str]:
         yield "~     data: its values change"
     if change.kind == "Job" and change.new:
         # Each run is a new object, so there is no field to show as changed.
-        yield from (f"+     {key}: {shown_value(first_container(change.new)[key])}" for key in ("image", "command"))
+        container = first_container(change.new)
+        yield from (f"+     {key}: {shown_value(container[key])}" for key in ("image", "command") if key in container)
 
 
 def as_data(review: Review) -> Json:

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 MAX_FILE_BYTES = 4 * 2**20
+MAX_SYSTEM_BYTES = 32 * 2**20
 
 _NORMAL = re.compile(r"\w[-\w.]*(/\w[-\w.]*)*")
 _OUTSIDE = "leads outside the repository; keep the file inside it"
@@ -145,6 +146,24 @@ class WatchedFiles(Files):
 
     def glob(self, pattern: str) -> list[str]:
         self.globs.add(inside(pattern))
+        return self.base.glob(pattern)
+
+
+class MeteredFiles(Files):
+    """What one system may read of `base`. A file counts each time, as each environment works on it anew."""
+
+    def __init__(self, base: Files) -> None:
+        self.base = base
+        self._left = MAX_SYSTEM_BYTES
+
+    def read(self, path: str) -> bytes | None:
+        content = self.base.read(path) if self._left >= 0 else None
+        self._left -= len(content or b"")
+        if self._left < 0:
+            raise Unreadable(f"takes its environments past {MAX_SYSTEM_BYTES >> 20} MiB of files; bring fewer")
+        return content
+
+    def glob(self, pattern: str) -> list[str]:
         return self.base.glob(pattern)
 
 

@@ -214,7 +214,7 @@ def _dashboards(scope: Scope, spec: GrafanaSpec, args: GrafanaArgs, where: Where
 
 def _dashboard(scope: Scope, path: str, args: GrafanaArgs, where: Where) -> Json | None:
     try:
-        raw = scope.sources.files.read(path)
+        raw = scope.files.read(path)
         if raw is not None:
             return read_dashboard(raw, args)
         where.error(f"there is no file {shown(path)}; write its path from the repository's root")

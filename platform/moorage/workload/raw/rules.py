@@ -131,7 +131,7 @@ def _metadata(body: Json, confines: Confines) -> Iterator[Breach]:
         yield Breach(("metadata", "annotations"), "Helm's hooks are not run; turn it off in the values, or omit it")
     for path in ((), *filter(None, [template_path(body)])):
         for section in ("labels", "annotations"):
-            for key, value in value_at(body, (*path, "metadata", section), {}).items():
+            for key, value in value_at(body, (*path, "metadata"), {}).get(section, {}).items():
                 if _RESERVED.match(key) or not isinstance(value, str):
                     advice = "is reserved; remove it" if isinstance(value, str) else "is not text; put quotes round it"
                     yield Breach((*path, "metadata", section, key), f"{shown(key)} {advice}")
@@ -182,6 +182,8 @@ def _size(body: Json) -> Iterator[Breach]:
 
 def _pod(pod: Json, confines: Confines) -> Iterator[Breach]:
     yield from pod_breaches(pod, confines.priority_classes)
+    if not pod["containers"]:
+        yield Breach(("containers",), "a pod needs a container; add one")
     for path, container in containers_of({**pod, "containers": pod["containers"]}):
         if not isinstance(container["image"], str):
             yield Breach((*path, "image"), "this is not an image's name; write one")
