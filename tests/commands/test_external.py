@@ -80,7 +80,7 @@ def test_what_a_chart_may_not_have_is_named_and_can_be_omitted(fleet):
     ("text", "keys", "message"),
     [
         ("kind: Secret\nstringData: {a: {{ randAlphaNum 20 }}}", {}, "another Secret each time"),
-        ("{{ range until 2000000000 }}{{ end }}", {}, "2 GiB of memory"),
+        ("{{ repeat 3000000000 `a` | len }}", {}, "2 GiB of memory"),
         ('{{ repeat 5000000 "#" }}', {}, "more than 4 MiB"),
         ('{{ fail "say who" }}', {}, "say who"),
         ("", {"port": 80}, "set port (they have 3310)"),

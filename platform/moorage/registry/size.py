@@ -21,7 +21,7 @@ def check_size(entry: dict[str, Any], where: Where) -> None:
     instances = environments * (1 + len(_map(entry, "resources")) + len(_map(entry, "externalServices")))
     external = 0
     for component in _map(entry, "components").values():
-        for instance in _map(component, "instances").values() or [{}]:
+        for instance in list(_map(component, "instances").values()) or [None]:
             instances += 1
             external += bool(_map(component, "external"))
             size += _instance_size(component, instance, where)
