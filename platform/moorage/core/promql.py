@@ -8,6 +8,8 @@ WINDOW = "{{.window}}"
 MOST_CHARACTERS = 16_384
 # The parser's time grows with the square of a query's depth, and it aborts the process when its stack is full.
 MOST_OPERATORS = 1000
+# The parser compiles each pattern, and copies a part of it as often as a count says.
+MOST_REPEATS = 1000
 # An unclosed string or bracket is not searched for again from each later one, which would take quadratic time.
 _STRING = r""""(?:[^"\\]|\\.)*+"?+|'(?:[^'\\]|\\.)*+'?+|`[^`]*+`?+"""
 _OPERATOR = re.compile(r"[-+*/%^<>(\[]|[=!]=|(?<![a-z_])(?:and|or|unless|atan2)\b", re.IGNORECASE)
@@ -81,5 +83,5 @@ def _check_size(query: str) -> None:
         raise ValueError(f"this query has more than {MOST_CHARACTERS:,} characters; {advice}")
     if len(_OPERATOR.findall(_STRING_OR_COMMENT.sub(" ", query))) > MOST_OPERATORS:
         raise ValueError(f"this query has more than {MOST_OPERATORS:,} operators and brackets; {advice}")
-    if sum(map(int, _REPEAT.findall(query))) > MOST_OPERATORS:
-        raise ValueError(f"its patterns' counts, like {{50}}, add up to over {MOST_OPERATORS:,}; use + or * instead")
+    if sum(map(int, _REPEAT.findall(query))) > MOST_REPEATS:
+        raise ValueError(f"its patterns' counts, like {{50}}, add up to over {MOST_REPEATS:,}; use + or * instead")

@@ -41,16 +41,9 @@ class TooCostly(CannotExpand):
 def helm_objects(files: Files, helm: HelmSpec, release: str, namespace: str, values: Json) -> list[Json]:
     chart = "chart.tgz" if helm.repository else inside(helm.chart)
     tree = {chart: _pulled(helm)} if helm.repository else _folder(files, chart)
-    command: tuple[str, ...] = (
-        "template",
-        release,
-        f"./{chart}",
-        f"--namespace={namespace}",
-        "--values=.values.json",
-        "--skip-tests",
-    )
+    arguments = ("template", release, f"./{chart}", f"--namespace={namespace}", "--values=.values.json", "--skip-tests")
     inputs = (*tree.items(), (".values.json", json.dumps(values, ensure_ascii=False).encode()))
-    command = (_program("helm"), *command, f"--kube-version={_KUBERNETES_VERSION}")
+    command = (_program("helm"), *arguments, f"--kube-version={_KUBERNETES_VERSION}")
     output = _output(command, inputs, 1)
     objects = objects_in(output)
     early, late = (
