@@ -130,6 +130,8 @@ REFUSED = {
     ),
     "write a list": deployment(containers="one"),
     "write it like 250m or 1Gi": with_container(resources={"limits": {"memory": "lots"}}),
+    "write a map": deep_merged(deployment(), {"spec": {"template": {"metadata": []}}}),
+    "needs a container": deployment(containers=[], initContainers=[{"name": "c", "image": "ghcr.io/acme/side:1"}]),
     "needs apiVersion, kind and metadata.name": {"kind": "ConfigMap"},
     "needs that name": thing("v1", "Service", metadata={"name": "api"}, spec={"ports": [{"port": 80}]}),
     "is missing or empty": "nowhere.yaml",

@@ -109,8 +109,6 @@ def _pod(body: Json) -> Iterator[Breach]:
         yield Breach(("restartPolicy",), f"a {kind} needs this to be {' or '.join(policies)}; set it")
     claims = (value_at(one, ("metadata", "name"), "") for one in claims_in(body))
     volumes = [*(one["name"] for one in pod.get("volumes", [])), *claims]
-    if not pod["containers"]:
-        yield Breach(("containers",), "a pod needs a container; add one")
     yield from _repeated(("containers",), [container for _, container in containers_of(pod)])
     yield from _repeated(("volumes",), pod.get("volumes", []))
     for path, container in containers_of(pod):
