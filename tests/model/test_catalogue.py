@@ -23,7 +23,7 @@ PROBLEM = "file:str line:int column:int path:str severity:str message:str"
 FORMAT_1 = {
     "": "format:int clusters:list owners:list systems:list problems:list",
     "clusters": "name:str tier:str",
-    "owners": "name:str systems:list requests:dict",
+    "owners": "name:str systems:list uncounted:list requests:dict",
     "owners.requests": REQUESTS,
     "problems": PROBLEM,
     "systems": "name:str owner:str? file:str held:bool paused:bool problems:list components:list apis:list "
@@ -40,8 +40,9 @@ FORMAT_1 = {
     "systems.environments.instances": "component:str deployed:bool version:str? digest:str? promotedFrom:str? "
     "promote:str? autonomy:str",
     "systems.environments.parts": "type:str name:str of:str version:str? images:list external:bool attachedTo:str? "
-    "holdsData:bool addresses:list requests:dict",
+    "holdsData:bool addresses:list autoscaler:dict? requests:dict",
     "systems.environments.parts.addresses": "host:str path:str",
+    "systems.environments.parts.autoscaler": "min:int max:int",
     "systems.environments.parts.requests": REQUESTS,
 }
 
@@ -64,7 +65,8 @@ def links(model, name):
 
 
 def test_the_shape_of_format_1_is_frozen():
-    demo = system("demo", None, {"dev": {}, "try": {"cluster": "dev", "expires": SOON}})
+    scaled = {"api": service(scale={"max": 3, "on": {"cpu": 70}})}
+    demo = system("demo", scaled, {"dev": {}, "try": {"cluster": "dev", "expires": SOON}})
     pins = {"pins/demo/dev.yaml": {"api": {"tag": "1", "digest": "sha256:" + "a" * 64}}, "pins/demo/try.yaml": None}
     model = json.loads(json.dumps(model_of(*mixed(), demo, "system: torn\nowner: [", "owner: nameless", files=pins)))
     found = {
@@ -107,6 +109,7 @@ def test_a_held_system_keeps_its_members_and_its_users_and_stops_nobody():
     assert (held["environments"], [api["name"] for api in held["apis"]]) == ([], ["placed", "rest"])
     assert "component:shop/web consumes api:orders/rest" in links(model, "shop")
     assert links(model, "broken") == set()
+    assert [named(model["owners"], one)["uncounted"] for one in ("team-orders", "team-shop")] == [["orders"], []]
 
 
 def test_versions_autonomy_and_requests():

@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from moorage.report.catalogue import site
 from moorage.report.catalogue.mermaid import fleet_graph, system_graph
+from support import fleets
 from support.catalogue import MARKUP, ODD_PATH, large, mixed, model_of
 from support.tools import MERMAID, find_browser, lacking, require
 
@@ -91,6 +92,56 @@ def test_search_by_keyboard_and_by_link(page, visit, model):
         expect(page.locator("h1")).to_have_text("Not found")
 
 
+def test_search_finds_what_people_paste(page, visit, model):
+    visit(model)
+    shop = next(one for one in model["systems"] if one["name"] == "shop")
+    host = next(one["host"] for part in shop["environments"][0]["parts"] for one in part["addresses"])
+    for query, found in {
+        f"https://{host}:443{ODD_PATH}/cart?item=1": ["shop"],
+        "https://github.com/acme/web/pull/7": ["shop"],
+        "orders-prod": ["orders"],
+        "orders/rest": ["orders", "shop"],
+        "prod 2.0_rc_1": [],
+        "dev 2.0_rc_1": ["shop"],
+    }.items():
+        page.get_by_role("searchbox").fill(query)
+        expect(page.locator("tbody th a")).to_have_text(found)
+
+
+def test_an_exact_match_comes_first(page, visit):
+    visit(model_of(fleets.system("a", owner="team-50"), fleets.system("b", owner="team-5")), "?q=team-5")
+    expect(page.locator("tbody th a")).to_have_text(["b", "a"])
+
+
+def test_what_a_held_system_hides_reads_as_unknown(page, visit):
+    _, orders, _, broken = mixed()
+    model = model_of(orders, broken, files={"systems/shop.yaml": "system: shop\nowner: [\n"})
+    visit(model, "shared")
+    expect(row(page, "Shared services", "orders/rest").locator("td")).to_contain_text(["unknown", "may use it:shop"])
+    visit(model, "owners")
+    expect(row(page, "Owners", "team-broken").locator("td")).to_have_text(["1", *["unknown"] * 3])
+    expect(row(page, "Owners", "team-orders")).not_to_contain_text("unknown")
+    visit(model)
+    expect(page.locator("dd").first).to_contain_text("≥")
+
+
+def test_a_systems_page_has_its_links_images_and_scale(page, visit):
+    model = model_of(
+        fleets.system(
+            "shop",
+            {"api": fleets.service(repo="acme/api", expose=True, scale={"min": 2, "max": 10, "on": {"cpu": 70}})},
+        )
+    )
+    warning = {"file": "f", "line": 1, "path": "", "severity": "warning", "message": "it's odd; set `port`"}
+    model["systems"][0]["problems"] = [warning]
+    visit(model, "system/shop")
+    expect(row(page, "Versions", "api")).to_contain_text("2 to 10 pods")
+    address = row(page, "Versions", "api").get_by_role("link")
+    expect(address).to_have_attribute("href", f"https://{address.text_content()}")
+    expect(row(page, "Sources", "api").locator("td")).to_have_text(["github.com/acme/api", "ghcr.io/acme/app"])
+    expect(page.locator(".problems code")).to_have_text("port")
+
+
 def test_markup_stays_text_and_the_policy_stops_a_script(page, visit, model):
     for address, text in (("system/broken", MARKUP), ("system/shop", ODD_PATH), (f"?q={quote(MARKUP)}", MARKUP)):
         visit(model, address)
@@ -108,6 +159,8 @@ def test_it_fits_a_phone_and_follows_dark_mode(page, visit, model):
     for address in ("", "shared", "owners", "owner/team-shop", "system/shop", "system/broken"):
         visit(model, address)
         assert page.evaluate("() => document.documentElement.scrollWidth") <= 360, address
+        cut_off = "cards => cards.filter(card => card.scrollWidth > card.clientWidth).length"
+        assert page.locator(".card:has(table)").evaluate_all(cut_off) == 0, address
     red = "() => Number(getComputedStyle(document.body).backgroundColor.match(/[0-9]+/))"
     light = page.evaluate(red)
     page.emulate_media(color_scheme="dark")
@@ -121,6 +174,14 @@ def test_a_thousand_systems(page, visit):
     expect(page.locator("tbody tr")).to_have_count(100)
     page.locator("button.more").click()
     expect(page.locator("tbody tr")).to_have_count(200)
+    opened = page.get_by_role("link", name="app-0150")
+    opened.scroll_into_view_if_needed()
+    scrolled = page.evaluate("() => scrollY")
+    opened.click()
+    expect(page.locator("h1")).to_have_text("app-0150")
+    page.go_back()
+    expect(opened).to_be_focused()
+    assert page.evaluate("() => scrollY") == scrolled > 0
     page.get_by_role("searchbox").fill("app-0998")
     page.keyboard.press("Enter")
     page.locator("svg a", has_text="data/pg").click()

@@ -38,7 +38,12 @@ def fleet_model(verdict: Verdict) -> shape.Model:
         format=shape.FORMAT,
         clusters=[shape.Cluster(name=name, tier=one.spec.tier) for name, one in sorted(sources.clusters.items())],
         owners=[
-            shape.Owner(name=name, systems=[one["name"] for one in own], requests=_sum(one["requests"] for one in own))
+            shape.Owner(
+                name=name,
+                systems=[one["name"] for one in own],
+                uncounted=[one["name"] for one in own if one["held"]],
+                requests=_sum(one["requests"] for one in own),
+            )
             for name, own in sorted(owned.items())
         ],
         systems=systems,
@@ -133,6 +138,7 @@ def _part(entry: Entry, part: Part) -> shape.Part:
         attachedTo=f"resource:{facts['attachedTo']}" if "attachedTo" in facts else None,
         holdsData=part.holds_data,
         addresses=[shape.Address(host=host, path=path) for host, path in part.type.served(part.args)],
+        autoscaler=shape.Autoscaler(min=facts["min"], max=facts["max"]) if "scaler" in facts else None,
         requests=_sum(map(_requests, footprints)),
     )
 

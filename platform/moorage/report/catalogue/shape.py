@@ -45,6 +45,11 @@ class Address(TypedDict):
     path: str
 
 
+class Autoscaler(TypedDict):
+    min: int
+    max: int
+
+
 class Part(TypedDict):
     type: str
     name: str
@@ -56,6 +61,7 @@ class Part(TypedDict):
     attachedTo: str | None
     holdsData: bool
     addresses: list[Address]
+    autoscaler: Autoscaler | None
     requests: Requests
 
 
@@ -131,6 +137,8 @@ class System(TypedDict):
 class Owner(TypedDict):
     name: str
     systems: list[str]
+    # Its held systems, whose requests are unknown and so are not in `requests`.
+    uncounted: list[str]
     requests: Requests
 
 

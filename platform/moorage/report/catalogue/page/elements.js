@@ -25,6 +25,12 @@ function bytes(size) {
 
 const address = (page, name) => `#/${page}/${encodeURIComponent(name)}`;
 const link = (page, name, attributes = {}) => html("a", { href: address(page, name), ...attributes }, name);
+// A line may break after each dot or slash, so that it need not break inside a word.
+const breakable = (text) => text.split(/(?<=[./:@])/).map((piece) => [piece, html("wbr")]);
+const outsideLink = (place) => html("a", { href: `https://${place}` }, breakable(place));
+// Backticks mark code, unless they are in a value that the message quotes.
+const withCode = (text) =>
+  text.split(/((?<!\w)'[^']*'|`[^`]+`)/).map((piece, index) => (index % 2 && piece[0] === "`" ? html("code", {}, piece.slice(1, -1)) : piece));
 const badge = (text, tone = "") => html("span", { class: `badge ${tone}` }, text);
 const soft = (text) => html("span", { class: "soft" }, text);
 const small = (...text) => html("small", {}, text);
@@ -56,12 +62,12 @@ function few(items, draw) {
   return row;
 }
 
-// Each column is {title, cell, class, sort}. Rows come a page at a time, which keeps a large fleet quick.
+// Each column is {title, label, cell, class, sort}. Rows come a page at a time, which keeps a large fleet quick.
 function table(label, columns, items, style = null) {
   const body = html("tbody");
   const more = html("button", { type: "button", class: "more" });
   const cell = (item) => (column, index) =>
-    html(index ? "td" : "th", { class: column.class, scope: index ? null : "row" }, column.cell(item));
+    html(index ? "td" : "th", { class: column.class, scope: index ? null : "row", "data-label": column.label }, column.cell(item));
   const showPage = () => {
     const rows = items.slice(body.rows.length, body.rows.length + PAGE_SIZE).map((item) => html("tr", {}, columns.map(cell(item))));
     body.append(...rows);

@@ -23,14 +23,18 @@ for (const system of model.systems) {
   }
 }
 
+// An entry that cannot be read has no owner, and may not even be listed under its own name.
+const unreadable = model.systems.filter((system) => system.held && !system.owner);
+const mayUseAnything = (name) => systems.get(name)?.held ?? unreadable.length > 0;
+
 function sharedBy(system) {
   return [...system.apis, ...system.resources]
     .filter((member) => member.offeredTo.length || incoming.has(member.id))
     .map((member) => {
       const relations = incoming.get(member.id) ?? [];
       const users = distinct(relations.map((relation) => parseId(relation.source).system));
-      const idle = distinct(member.offeredTo.map((one) => one.split("/")[0])).filter((one) => !users.includes(one));
-      return { system, member, relations, users, idle };
+      const others = distinct(member.offeredTo.map((one) => one.split("/")[0])).filter((one) => !users.includes(one));
+      return { system, member, relations, users, idle: others.filter((one) => !mayUseAnything(one)), unknown: others.filter(mayUseAnything) };
     });
 }
 
@@ -40,35 +44,51 @@ function totalRequests(holders) {
   return total;
 }
 
-function termsOf(system) {
+const shortId = (id) => id.slice(id.indexOf(":") + 1);
+const written = ({ host, path }) => host + path.replace(/\/$/, "");
+const environmentNames = new Set(model.systems.flatMap((system) => system.environments.map(({ name }) => name)));
+
+function termsOf(system, environments) {
   return distinct([
     system.name,
     system.owner,
     system.held && "held",
     system.paused && "paused",
-    ...membersOf(system).flatMap((member) => [member.name, member.type, member.engine, member.lang, member.repo]),
-    ...system.environments.flatMap((one) => [one.name, one.cluster, ...one.instances.map(({ version }) => version)]),
-    ...partsOf(system).flatMap((part) => [...part.images, ...part.addresses.map(({ host, path }) => host + path)]),
+    ...membersOf(system).flatMap(({ id, name, type, engine, lang, repo }) => [name, type, engine, lang, repo && `github.com/${repo}`, shortId(id)]),
+    ...system.relations.map(({ target }) => shortId(target)),
+    ...environments.flatMap((one) => [one.name, one.cluster, one.namespace, ...one.instances.map(({ version }) => version)]),
+    ...environments.flatMap((one) => one.parts).flatMap((part) => [part.version, ...part.images, ...part.addresses.map(written)]),
   ]).filter(Boolean);
 }
 
-let searchIndex;
+// A pasted URL loses its scheme, port and query.
+const withoutUrlParts = (word) => word.replace(/^[a-z]+:\/\/([^/:?#]+)(?::\d+)?([^?#]*?)(?:\.git)?\/?(?:[?#].*)?$/, "$1$2");
 
-// Every word must match. Those that match by name come first, and the others say what matched.
+// The term that a word matches best. A lower rank is better, and no match is undefined.
+function bestMatch(word, system, terms) {
+  const tests = [
+    (term) => term === word && term === system.name,
+    (term) => term === word,
+    (term) => term.includes(".") && word.startsWith(`${term}/`),
+    (term) => term === system.name && term.includes(word),
+    (term) => term.includes(word),
+  ];
+  for (const [rank, test] of tests.entries()) {
+    const term = terms.find((one) => test(one.toLowerCase()));
+    if (term) return { term, rank };
+  }
+}
+
+// Every word must match. Beside an environment's name, the other words must match in that environment.
 function search(query) {
-  searchIndex ??= model.systems.map((system) => {
-    const terms = termsOf(system);
-    return { system, terms, text: terms.join("\n").toLowerCase() };
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean).map(withoutUrlParts);
+  const named = words.length > 1 ? words.filter((word) => environmentNames.has(word)) : [];
+  const found = model.systems.flatMap((system) => {
+    const terms = termsOf(system, system.environments.filter(({ name }) => !named.length || named.includes(name)));
+    const matches = words.map((word) => bestMatch(word, system, terms));
+    if (!matches.every(Boolean)) return [];
+    const matched = distinct(matches.map(({ term }) => term)).filter((term) => term !== system.name && term !== system.owner);
+    return { system, matched, rank: matches.reduce((sum, { rank }) => sum + rank, 0) };
   });
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const rank = ({ system: { name } }) => (words.includes(name) ? 0 : words.some((word) => name.includes(word)) ? 1 : 2);
-  return searchIndex
-    .filter(({ text }) => words.every((word) => text.includes(word)))
-    .sort((one, other) => rank(one) - rank(other))
-    .map(({ system, terms }) => ({
-      system,
-      matched: distinct(words.map((word) => terms.find((term) => term.toLowerCase().includes(word)))).filter(
-        (term) => term !== system.name && term !== system.owner,
-      ),
-    }));
+  return found.sort((one, other) => one.rank - other.rank);
 }

@@ -1,4 +1,4 @@
-// The address after `#` is all the state there is, so every view can be linked to.
+// The address after `#` names the page and its search, so every view can be linked to.
 
 // Each page, with the tab that it is under.
 const PAGES = new Map([
@@ -17,27 +17,39 @@ function route() {
   return { page, name, parameters: new URLSearchParams(query) };
 }
 
-function show({ page, name, parameters }) {
+// Each step of the history keeps its elements, so Back finds a page as it was left.
+const visits = new Map();
+let visit = {};
+
+function drawn({ page, name, parameters }) {
   const [draw, tab] = PAGES.get(page) ?? [missingPage];
   const { title, content } = draw(name, parameters);
-  view.replaceChildren();
-  filled(view, {}, [content]);
-  document.title = `${title} · Fleet catalogue`;
-  document.getElementById("announcement").textContent = title;
-  for (const one of document.querySelectorAll("nav a")) one.ariaCurrent = one.hash === tab ? "page" : null;
-  scrollTo(0, 0);
+  return { id: history.state ?? Math.random(), title, tab, content: html("div", {}, content), scroll: 0 };
+}
+
+function show(next) {
+  visit.scroll = scrollY;
+  visit = next;
+  visits.set(visit.id, visit);
+  if (history.state !== visit.id) history.replaceState(visit.id, "");
+  view.replaceChildren(visit.content);
+  document.title = `${visit.title} · Fleet catalogue`;
+  document.getElementById("announcement").textContent = visit.title;
+  for (const one of document.querySelectorAll("nav a")) one.ariaCurrent = one.hash === visit.tab ? "page" : null;
+  scrollTo(0, visit.scroll);
 }
 
 function followAddress() {
   searchBox.value = route().parameters.get("q") ?? "";
-  show(route());
+  show(visits.get(history.state) ?? drawn(route()));
 }
 
 function followSearch() {
-  const parameters = new URLSearchParams(searchBox.value ? { q: searchBox.value } : {});
+  const hash = searchBox.value ? `#/?${new URLSearchParams({ q: searchBox.value })}` : "#/";
   // One step of history for a whole search, not one for each key.
-  history[route().page ? "pushState" : "replaceState"](null, "", searchBox.value ? `#/?${parameters}` : "#/");
-  show(route());
+  if (route().page) history.pushState(null, "", hash);
+  else history.replaceState(history.state, "", hash);
+  show(drawn(route()));
 }
 
 function followKey(event) {
@@ -57,8 +69,10 @@ function followKey(event) {
 
 addEventListener("hashchange", () => {
   followAddress();
-  view.focus({ preventScroll: true });
+  (visit.opened ?? view).focus({ preventScroll: true });
 });
+view.addEventListener("click", (event) => (visit.opened = event.target.closest("a")));
+history.scrollRestoration = "manual";
 addEventListener("keydown", followKey);
 searchBox.addEventListener("input", followSearch);
 followAddress();

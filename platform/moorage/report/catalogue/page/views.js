@@ -5,32 +5,38 @@ const MEASURES = [
   { key: "memoryBytes", name: "memory", title: "Memory", shown: bytes },
   { key: "storageBytes", name: "storage", title: "Storage", shown: bytes },
 ];
-const REQUESTS_NOTE = "Requests are summed over all environments, with each autoscaler at its maximum.";
+const REQUESTS_NOTE = "Requests are summed over all environments, with each autoscaler at its maximum. A held system's are unknown.";
 
-const requestFigures = (requests) => MEASURES.map(({ key, title, shown }) => [title, shown(requests[key])]);
+// What a held system requests is unknown, so a sum over one is only a floor.
+function requested(own, { key, shown }) {
+  const total = totalRequests(own)[key];
+  if (!own.some((system) => system.held)) return shown(total);
+  return total ? `≥ ${shown(total)}` : soft("unknown");
+}
+
+const PODS = { key: "pods", title: "Pods", shown: number };
+const requestFigures = (own, measures = [PODS, ...MEASURES]) => measures.map((measure) => [measure.title, requested(own, measure)]);
+const ownedBy = (owner) => owner.systems.map((name) => systems.get(name));
+const ownerlessNote = () => unreadable.length > 0 && ` Not counted: ${counted(unreadable.length, "held system")} whose owner is unknown.`;
 const ownerLink = ({ owner }) => (owner ? link("owner", owner) : soft("unknown"));
 const systemChip = (name) => (systems.has(name) ? link("system", name, { class: "badge" }) : badge(name));
 const states = (system) => [system.held && badge("held", "error"), system.paused && badge("paused", "warning")];
 
 function problemList(problems) {
   const item = ({ severity, file, line, path, message }) =>
-    html("li", { class: severity }, small(`${severity} in ${file}:${line}`, path && ` at ${path}`), message);
+    html("li", { class: severity }, small(`${severity} in ${file}:${line}`, path && ` at ${path}`), withCode(message));
   return problems.length > 0 && html("ul", { class: "problems" }, problems.map(item));
 }
 
 function systemTable(found) {
-  const named = ({ system, matched = [] }) => [link("system", system.name), states(system), matched.length > 0 && small(matched.join(", "))];
-  const stages = ({ system }) => few(system.environments, ({ name }) => badge(name));
+  const named = ({ system, matched = [] }) => [link("system", system.name), states(system), matched.length > 0 && small(breakable(matched.join(", ")))];
+  const stages = ({ system }) => (system.held ? soft("unknown") : few(system.environments, ({ name }) => badge(name)));
   const columns = [
     { title: "System", cell: named },
     { title: "Owner", class: "whole", cell: ({ system }) => ownerLink(system) },
     { title: "Environments", class: "wide", cell: stages },
-    { title: "Components", class: "number wide", cell: ({ system }) => system.components.length },
-    ...MEASURES.map(({ key, title, shown }) => ({
-      title,
-      class: "number wide",
-      cell: ({ system }) => (system.held ? soft("–") : shown(system.requests[key])),
-    })),
+    { title: "Components", class: "number wide", cell: ({ system }) => system.components.length || (system.held ? soft("unknown") : 0) },
+    ...MEASURES.map((measure) => ({ title: measure.title, class: "number wide", cell: ({ system }) => requested([system], measure) })),
   ];
   return table("Systems", columns, found);
 }
@@ -48,7 +54,7 @@ function systemsPage(_, parameters) {
   const content = [
     heading("Systems", lead, held > 0 && html("a", { href: "#/?q=held" }, `${number(held)} held by errors.`)),
     problemList(model.problems),
-    figures([["Pods", number(totalRequests(model.systems).pods)], ...requestFigures(totalRequests(model.systems))]),
+    figures(requestFigures(model.systems)),
     systemTable(model.systems.map((system) => ({ system }))),
   ];
   return { title: "Systems", content };
@@ -74,12 +80,13 @@ function gridCell(system, environment, member) {
   const parts = environment.parts.filter((part) => part.of === member.id);
   if (!instance && !parts.length) return soft("–");
   const { pods, storageBytes } = totalRequests(parts);
-  const size = [pods && counted(pods, "pod"), storageBytes && bytes(storageBytes)].filter(Boolean).join(", ");
+  const spare = parts.reduce((sum, { autoscaler }) => sum + (autoscaler ? autoscaler.max - autoscaler.min : 0), 0);
+  const size = [pods && (spare ? `${number(pods - spare)} to ` : "") + counted(pods, "pod"), storageBytes && bytes(storageBytes)].filter(Boolean).join(", ");
   return [
     instance ? instanceCell(system, instance) : partCell(parts[0]),
     size && small(size),
     instance && instance.autonomy !== environment.autonomy && small(`autonomy: ${instance.autonomy}`),
-    parts.flatMap((part) => part.addresses).map(({ host, path }) => small(host + path.replace(/\/$/, ""))),
+    parts.flatMap((part) => part.addresses).map(written).map((place) => small(place.startsWith("*") ? breakable(place) : outsideLink(place))),
   ];
 }
 
@@ -89,15 +96,29 @@ function versionGrid(system) {
     title: [
       environment.name,
       small(`cluster ${environment.cluster}`),
+      small(`namespace ${environment.namespace}`),
       environment.promote && small(`promote: ${environment.promote}`),
       environment.expires && small(`until ${environment.expires}`),
       environment.autonomy !== "observe" && small(`autonomy: ${environment.autonomy}`),
     ],
+    label: environment.name,
     cell: (member) => gridCell(system, environment, member),
   });
   const named = { title: "Part", cell: ({ name, type, engine, lang }) => [name, small([type, engine, lang].filter(Boolean).join(", "))] };
   const rows = membersOf(system).filter(({ id }) => placed.has(id));
-  return table("Versions", [named, ...system.environments.map(column)], rows, "grid");
+  return table("Versions", [named, ...system.environments.map(column)], rows, "grid stacked");
+}
+
+function sourceTable(system) {
+  const withoutVersion = (image) => image.replace(/(:[^/@]*)?(@.*)?$/, "");
+  const images = ({ id }) => distinct(partsOf(system).filter(({ of }) => of === id).flatMap((part) => part.images.map(withoutVersion)));
+  const imageCell = (one) => (images(one).length ? images(one).map((image) => html("div", {}, breakable(image))) : soft(system.held ? "unknown" : "–"));
+  const columns = [
+    { title: "Component", cell: ({ name }) => name },
+    { title: "Repository", label: "Repository", cell: ({ repo }) => (repo ? outsideLink(`github.com/${repo}`) : soft("–")) },
+    { title: "Deployed images", label: "Images", cell: imageCell },
+  ];
+  return table("Sources", columns, system.components, "stacked");
 }
 
 function sharedTable(shared) {
@@ -110,14 +131,19 @@ function sharedTable(shared) {
     const title = own.map(({ source, environments }) => `${parseId(source).name}: ${environments.join(", ") || "nowhere"}`).join("\n");
     return filled(systemChip(name), { title }, []);
   };
+  const usedBy = ({ users, unknown, relations }) => [
+    users.length ? few(users, user(relations)) : soft(unknown.length ? "unknown" : "nobody"),
+    unknown.length > 0 && [small("Held, and may use it:"), few(unknown, systemChip)],
+  ];
+  const userCount = ({ users, unknown }) => (!unknown.length ? number(users.length) : users.length ? `≥ ${number(users.length)}` : soft("unknown"));
   const columns = [
     { title: "Service", cell: named },
     { title: "Owner", class: "whole wide", cell: ({ system }) => ownerLink(system) },
-    { title: "Users", class: "number wide", cell: ({ users }) => number(users.length) },
-    { title: "Used by", cell: ({ users, relations }) => (users.length ? few(users, user(relations)) : soft("nobody")) },
-    { title: "Offered, not used", cell: ({ idle }) => (idle.length ? few(idle, systemChip) : soft("–")) },
+    { title: "Users", class: "number wide", cell: userCount },
+    { title: "Used by", label: "Used by", cell: usedBy },
+    { title: "Offered, not used", label: "Not used by", cell: ({ idle }) => (idle.length ? few(idle, systemChip) : soft("–")) },
   ];
-  return table("Shared services", columns, shared);
+  return table("Shared services", columns, shared, "stacked");
 }
 
 function systemPage(name) {
@@ -130,9 +156,10 @@ function systemPage(name) {
     system.held && html("p", {}, "Its entry has errors, so whatever it has deployed stays as it is. Its versions and requests are not known here."),
     problemList(system.problems),
     !system.held && [
-      figures([["Pods", number(system.requests.pods)], ...requestFigures(system.requests)]),
+      figures(requestFigures([system])),
       section("Versions", versionGrid(system)),
     ],
+    system.components.length > 0 && section("Sources", sourceTable(system)),
     membersOf(system).length > 0 && section("Dependencies", picture(system), html("p", { class: "caption" }, caption)),
     shared.length > 0 && section("Shared with other systems", sharedTable(shared)),
   ];
@@ -155,7 +182,7 @@ function ownersPage(_, parameters) {
   const sorter = (name, title) => html("a", { href: `#/owners?sort=${name}` }, title);
   const measured = ({ key, name, title, shown }) => {
     const most = Math.max(1, ...model.owners.map(({ requests }) => requests[key]));
-    const cell = ({ requests }) => [shown(requests[key]), meter(requests[key] / most)];
+    const cell = (owner) => [requested(ownedBy(owner), { key, shown }), meter(owner.requests[key] / most)];
     return { title: sorter(name, title), class: "number", sort: key === by ? "descending" : null, cell };
   };
   const columns = [
@@ -163,16 +190,16 @@ function ownersPage(_, parameters) {
     { title: "Systems", class: "number wide", cell: (owner) => number(owner.systems.length) },
     ...MEASURES.map(measured),
   ];
-  return { title: "Owners", content: [heading("Owners", `${REQUESTS_NOTE} Held systems are not counted.`), table("Owners", columns, sorted)] };
+  return { title: "Owners", content: [heading("Owners", REQUESTS_NOTE, ownerlessNote()), table("Owners", columns, sorted)] };
 }
 
 function ownerPage(name) {
   const owner = owners.get(name);
   if (!owner) return missingPage();
   const content = [
-    heading(name, REQUESTS_NOTE),
-    figures([["Systems", number(owner.systems.length)], ...requestFigures(owner.requests)]),
-    systemTable(owner.systems.map((one) => ({ system: systems.get(one) }))),
+    heading(name, REQUESTS_NOTE, ownerlessNote()),
+    figures([["Systems", number(owner.systems.length)], ...requestFigures(ownedBy(owner), MEASURES)]),
+    systemTable(ownedBy(owner).map((system) => ({ system }))),
   ];
   return { title: name, content };
 }
