@@ -92,7 +92,8 @@ def refresh_codeowners(folder: Path) -> dict[str, str]:
     text = fresh_codeowners(load_sources(files), files) if (folder / CODEOWNERS_FILE).exists() else None
     if text is None:
         return {}
-    write_atomically(folder / CODEOWNERS_FILE, text.encode())
+    newline = "\r\n" if b"\r\n" in (folder / CODEOWNERS_FILE).read_bytes() else "\n"
+    write_atomically(folder / CODEOWNERS_FILE, text.replace("\n", newline).encode())
     return {CODEOWNERS_FILE: text}
 
 

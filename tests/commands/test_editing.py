@@ -1,6 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
 import pytest
 
 from moorage.edit.promote import Promotion, was_overruled
+from moorage_cli.commands import promote
 from support.fleets import OPERATORS, cluster, dump, service, system, with_resource
 
 DIGEST = "sha256:" + "1" * 64
@@ -174,3 +178,31 @@ def test_the_workflow_follows_the_source_unless_a_person_pinned_the_target_later
     assert not overruled_after(("staging", "v1"), ("dev", "v2"))
     assert overruled_after(("staging", "v2"), ("staging", "v1"))
     assert not overruled_after(("dev", "v3"), ("staging", "v3"), ("dev", "v2"))
+
+
+def test_edits_made_at_once_are_all_kept(repository):
+    parts = ("api", "web", "jobs")
+    repository.declare(system("shop", {name: service() for name in parts}))
+    before = set(repository.root.rglob("*"))
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: repository.moorage("pin", f"shop/{name}", "--env", "dev", "--tag", "2.0.0"), parts))
+    assert repository.read("pins/shop/dev.yaml").count("2.0.0") == len(parts)
+    assert set(repository.root.rglob("*")) == before
+
+
+@pytest.mark.parametrize(("meanwhile", "kept"), [("1.0.0", "2.0.0"), ("0.9.0", "0.9.0")])
+def test_a_pin_that_is_made_during_a_verification_is_kept(repository, monkeypatch, meanwhile, kept):
+    stages = {"dev": {}, "staging": {"promote": "after-dev-smoke"}, "prod": {}}
+    repository.declare(system(environments=stages))
+    repository.commit()
+    repository.write({"pins/shop/dev.yaml": "api: {tag: 2.0.0}"})
+    repository.commit()
+    monkeypatch.chdir(repository.root)
+
+    def verify(*_):
+        repository.write({"pins/shop/staging.yaml": f"api: {{tag: {meanwhile}}}\n"})
+        return SimpleNamespace(outcome="VERIFIED", checks=[])
+
+    monkeypatch.setattr(promote, "verify", verify)
+    promote.promote(verified="dev")
+    assert repository.read("pins/shop/staging.yaml") == f"api: {{tag: {kept}}}\n"

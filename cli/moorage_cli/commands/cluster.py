@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from moorage.config.stacks import stack_file
+from moorage_cli.lock import editing
 from moorage_cli.output import progress, say_problems
 from moorage_ops.clusters import add_cluster
 
@@ -13,6 +14,7 @@ cluster = typer.Typer(name="cluster", help="The fleet's clusters.", no_args_is_h
 
 
 @cluster.command()
+@editing()
 def add(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The cluster's and its stack's name.")],
     context: Annotated[str | None, typer.Option(metavar="C", help="Its kubeconfig context.")] = None,

@@ -12,6 +12,7 @@ from moorage.edit.lookup import find_entry
 from moorage.edit.write import apply_edits
 from moorage.registry.entry import Entry
 from moorage.source.files import DiskFiles
+from moorage_cli.lock import editing
 from moorage_cli.options import PartArgument
 from moorage_cli.output import PROBLEM, load, say, say_problems
 from moorage_ops.scaffold import refresh_codeowners
@@ -25,6 +26,7 @@ EnvironmentsOption = Annotated[
 ]
 
 
+@editing()
 def new(
     system: Annotated[str, typer.Argument(metavar="SYSTEM")],
     owner: OwnerOption = None,
@@ -36,6 +38,7 @@ def new(
 
 
 @add.command("component")
+@editing()
 def add_component(
     target: PartArgument,
     type_: Annotated[str, typer.Option("--type", help="service, website, worker or library.")] = "service",
@@ -72,6 +75,7 @@ def add_component(
 
 
 @add.command("resource")
+@editing()
 def add_resource(
     target: PartArgument,
     type_: Annotated[
@@ -91,6 +95,7 @@ def add_resource(
 
 
 @remove.command("component")
+@editing()
 def remove_component(target: PartArgument) -> None:
     """Remove a component, with its pins and the APIs that it provides."""
     editor, entry, name = _open(target)
@@ -99,6 +104,7 @@ def remove_component(target: PartArgument) -> None:
 
 
 @remove.command("resource")
+@editing()
 def remove_resource(target: PartArgument) -> None:
     """Remove a resource, and every `uses` of it. One with data needs its authorisation in policy.yaml first."""
     editor, entry, name = _open(target)
@@ -106,6 +112,7 @@ def remove_resource(target: PartArgument) -> None:
     _write(editor.edits)
 
 
+@editing()
 def expire() -> None:
     """Remove every environment whose `expires` has passed, with its instances and pins."""
     due, failed = due_environments(load()), False

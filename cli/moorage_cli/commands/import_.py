@@ -11,6 +11,7 @@ from moorage.edit.compose.draft import Options, draft_from_compose
 from moorage.edit.write import apply_edits, check_edits
 from moorage.source.files import DiskFiles
 from moorage_cli.commands.entry import EnvironmentsOption, OwnerOption
+from moorage_cli.lock import editing
 from moorage_cli.options import FormatOption
 from moorage_cli.output import PROBLEM, load, print_json, say, say_problems
 from moorage_ops.scaffold import refresh_codeowners
@@ -19,6 +20,7 @@ import_ = typer.Typer(name="import", help="Draft a system from another tool's fi
 
 
 @import_.command()
+@editing()
 def compose(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
     system: Annotated[

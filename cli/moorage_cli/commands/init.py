@@ -1,14 +1,16 @@
 """`moorage init`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from moorage.core.problems import InvalidFiles, MoorageError, counted, errors
-from moorage.edit.write import write_atomically
+from moorage.edit.write import write_text
 from moorage.link.load import load_sources
 from moorage.source.files import DiskFiles, EditedFiles
+from moorage_cli.lock import editing
 from moorage_cli.output import say
 from moorage_ops import scaffold
 
@@ -23,14 +25,15 @@ def init(
     update: Annotated[bool, typer.Option("--update", help="Refresh an existing repository's generated files.")] = False,
 ) -> None:
     """Write a working fleet repository: two stacks, a sample system, schemas, workflows and CODEOWNERS."""
-    files = {} if update else _starting_files(folder, source or scaffold.install_source())
-    files |= scaffold.github_files(folder, organization)
-    sources = load_sources(EditedFiles(DiskFiles(folder), files))
-    if fatal := [problem for problem in errors(sources.problems) if problem.system is None]:
-        raise InvalidFiles(fatal)
-    files |= scaffold.generated_files(folder, sources)
-    for path, text in files.items():
-        write_atomically(folder / path, text.encode())
+    with editing(folder) if folder.exists() else nullcontext():
+        files = {} if update else _starting_files(folder, source or scaffold.install_source())
+        files |= scaffold.github_files(folder, organization)
+        sources = load_sources(EditedFiles(DiskFiles(folder), files))
+        if fatal := [problem for problem in errors(sources.problems) if problem.system is None]:
+            raise InvalidFiles(fatal)
+        files |= scaffold.generated_files(folder, sources)
+        for path, text in files.items():
+            write_text(folder / path, text)
     if update:
         print("\n".join(f"Wrote {path}" for path in files) or "Every generated file is up to date.")
         return

@@ -8,10 +8,12 @@ import typer
 from moorage.edit.lookup import find_instance
 from moorage.edit.pins import make_pin, pin_edits
 from moorage.edit.write import apply_edits
+from moorage_cli.lock import editing
 from moorage_cli.options import ComponentArgument, EnvironmentOption
 from moorage_cli.output import load, say_problems
 
 
+@editing()
 def pin(
     target: ComponentArgument,
     environment: EnvironmentOption,

@@ -11,7 +11,9 @@ from moorage.edit.pins import pin_edits
 from moorage.edit.promote import Promotion, promotion, waiting_promotions, was_overruled
 from moorage.edit.write import apply_edits
 from moorage.guard.verdict import Verdict
+from moorage.link.sources import Sources
 from moorage.report.faults import catching_faults
+from moorage_cli.lock import editing
 from moorage_cli.options import WaitOption
 from moorage_cli.output import judged, load, say, say_problems
 from moorage_ops.verify import verify
@@ -32,8 +34,9 @@ def promote(
     if verified and not (target or to):
         _promote_verified(verified, wait)
     elif target and "/" in target and to and not verified:
-        sources = load()
-        _make([promotion(sources, *find_instance(sources, target, to), to)])
+        with editing():
+            sources = load()
+            _make(sources, [promotion(sources, *find_instance(sources, target, to), to)])
     else:
         raise typer.BadParameter("give SYSTEM/COMPONENT and --to, or --verified alone")
 
@@ -65,14 +68,27 @@ def _promote_from(verdict: Verdict, name: str, environment: str, wait: int) -> N
     say(printable(f"{name}/{environment}: {verification.outcome}{reasons}"))
     if verification.outcome == "VERIFIED":
         try:
-            _make(steps)
+            # Verifying takes minutes, so it holds no lock.
+            with editing():
+                sources = load()
+                _make(sources, [step for step in steps if _is_still_wanted(step, verdict.sources, sources)])
         except InvalidFiles as refused:
             say(f"Not promoting {name}:\n{refused}")
 
 
-def _make(steps: list[Promotion]) -> None:
+def _is_still_wanted(step: Promotion, before: Sources, now: Sources) -> bool:
+    key = (step.system, step.target)
+    if key in now.pins and now.pins[key].by_component.get(step.component) == before.pins[key].by_component.get(
+        step.component
+    ):
+        return True
+    say(f"Not promoting {step}: its pin there changed during the verification.")
+    return False
+
+
+def _make(sources: Sources, steps: list[Promotion]) -> None:
     """Writes the pins. The steps all belong to one system, and may go to several environments."""
-    sources, edits = load(), dict[str, str | None]()
+    edits: dict[str, str | None] = {}
     for target in {step.target for step in steps}:
         edits |= pin_edits(
             sources,

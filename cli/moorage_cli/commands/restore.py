@@ -7,6 +7,7 @@ import typer
 
 from moorage.edit.restore import finished_restore, volume_restore
 from moorage.edit.write import apply_edits
+from moorage_cli.lock import editing
 from moorage_cli.options import EnvironmentOption, TargetArgument
 from moorage_cli.output import judged, say, say_problems
 from moorage_ops.database_restore import prepared_restore
@@ -47,14 +48,15 @@ def restore(
             "an environment's volumes take either --backup, with any --component, or --finish; "
             "for a database, write SYSTEM/RESOURCE"
         )
-    verdict = judged()
-    if "/" in target:
-        step = prepared_restore(verdict, target, environment, time=time, folder=folder, is_lost=lost)
-    elif name is not None:
-        step = volume_restore(verdict, target, environment, name, components or ())
-    else:
-        step = finished_restore(verdict, target, environment)
-    say_problems(apply_edits(Path.cwd(), step.edits, is_deployed=not lost))
+    with editing():
+        verdict = judged()
+        if "/" in target:
+            step = prepared_restore(verdict, target, environment, time=time, folder=folder, is_lost=lost)
+        elif name is not None:
+            step = volume_restore(verdict, target, environment, name, components or ())
+        else:
+            step = finished_restore(verdict, target, environment)
+        say_problems(apply_edits(Path.cwd(), step.edits, is_deployed=not lost))
     for warning in step.warnings:
         say(f"warning: {warning}")
     print("\n".join(step.lines))

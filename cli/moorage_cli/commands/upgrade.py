@@ -8,11 +8,13 @@ import typer
 from moorage.edit.lookup import find_plan
 from moorage.edit.upgrade import plan_upgrade
 from moorage.edit.write import apply_edits, check_edits
+from moorage_cli.lock import editing
 from moorage_cli.options import EnvironmentOption, PartArgument
 from moorage_cli.output import judged, say_problems
 from moorage_ops.upgrades import require_backup, require_verified
 
 
+@editing()
 def upgrade(
     target: PartArgument,
     to: Annotated[str, typer.Option(metavar="V", help="A version, or an exact build of one.")],

@@ -1,5 +1,6 @@
 """Adding to and removing from the registry."""
 
+import re
 from collections.abc import Sequence
 
 from moorage.config.pins import pins_file
@@ -14,6 +15,8 @@ from moorage.registry.load import REGISTRY_FILE
 from moorage.source.document import Document
 from moorage.source.files import Files, MemoryFiles
 from moorage.source.parse import Path
+
+_PRODUCTION = re.compile(r"(?<!pre-)(?<!non-)\b(prod|production|prd|live)\d*\b")
 
 
 class Editor:
@@ -126,7 +129,7 @@ class Editor:
         text = self._text(entry.where.document)
         for user in entry.components:
             path = (*entry.where.base, "components", user, "uses")
-            uses = text.get(path) or []
+            uses = text.items(path)
             if uses == [name]:
                 text.remove(path)
             elif name in uses:
@@ -152,9 +155,15 @@ def system_file(name: str) -> str:
 
 
 def default_environments(sources: Sources) -> list[str]:
-    """Every environment that a cluster lists, with those of dev clusters first."""
-    by_tier = sorted(sources.clusters.values(), key=lambda cluster: cluster.spec.tier != "dev")
-    return [stage for cluster in by_tier for stage in cluster.spec.environments]
+    """Every environment that a cluster lists, with those of dev clusters first and production last."""
+    rank = {}
+    for cluster in sources.clusters.values():
+        is_late = False
+        for stage in cluster.spec.environments:
+            # What a cluster lists after production stays after it.
+            is_late = is_late or bool(_PRODUCTION.search(stage))
+            rank[stage] = (cluster.spec.tier != "dev", is_late)
+    return sorted(rank, key=rank.__getitem__)
 
 
 def new_system(sources: Sources, files: Files, name: str, owner: str, environments: Sequence[str]) -> Edits:
@@ -170,7 +179,7 @@ def new_system(sources: Sources, files: Files, name: str, owner: str, environmen
         f"environments: {inline({stage: {} for stage in stages})}\n"
     )
     registry = YamlText(sources.registry.where.document)
-    patterns = [item for item in registry.get(("systems",)) or [] if isinstance(item, str)]
+    patterns = [item for item in registry.items(("systems",)) if isinstance(item, str)]
     if any(MemoryFiles({path: b""}).glob(pattern) for pattern in patterns):
         return {path: text}
     registry.append(("systems",), path)

@@ -23,7 +23,7 @@ def pin_edits(sources: Sources, system: str, environment: str, pins: dict[str, P
     text = YamlText(document)
     for component, pin in pins.items():
         present = text.get((component,))
-        if not isinstance(present, dict) or "tag" not in present:
+        if not isinstance(present, dict) or "tag" not in present or not text.has_own_text((component,)):
             text.set((component,), pin.model_dump(exclude_none=True))
             continue
         # Key by key, so that the comments between them stay.

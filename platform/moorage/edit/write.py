@@ -10,6 +10,7 @@ from moorage.guard.history import new_problems
 from moorage.guard.verdict import judge
 from moorage.link.load import load_sources
 from moorage.source.files import DiskFiles, EditedFiles
+from moorage.source.parse import encoding_of
 
 # New text by path; None removes the file.
 Edits = Mapping[str, str | None]
@@ -26,6 +27,14 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """A file that exists keeps its encoding and its byte order mark."""
+    present = path.read_bytes() if path.exists() else b""
+    encoding = encoding_of(present)
+    mark = "\ufeff".encode(encoding)
+    write_atomically(path, (mark if present.startswith(mark) else b"") + text.encode(encoding))
 
 
 def check_edits(root: Path, edits: Edits, *, is_deployed: bool = True) -> list[Problem]:
@@ -50,5 +59,5 @@ def apply_edits(root: Path, edits: Edits, *, is_deployed: bool = True) -> list[P
         if text is None:
             (root / path).unlink(missing_ok=True)
         else:
-            write_atomically(root / path, text.encode())
+            write_text(root / path, text)
     return new

@@ -6,11 +6,13 @@ from typing import Any
 import yaml
 
 from moorage.core.problems import MoorageError
+from moorage.edit.lines import Lines
 from moorage.source.document import Document, child_node
 from moorage.source.parse import BadYaml, Path, parse, root_node
 from moorage.source.validate import without_anchor_holders
 
 _PLAIN = re.compile(r"[A-Za-z_][-A-Za-z0-9_./]*|[0-9]+(\.[0-9]+){2}[-A-Za-z0-9_.]*|[1-9][0-9]*[KMGT]i")
+_YAML_BREAK = re.compile("[\n\x85\u2028\u2029]")
 _LINE_LENGTH = 100
 _KEYWORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
 
@@ -31,31 +33,43 @@ def inline(value: Any) -> str:
 class YamlText:
     def __init__(self, document: Document) -> None:
         self.file = document.file
-        self._newline = "\r\n" if "\r\n" in document.text else "\n"
-        self._text = document.text.replace("\r\n", "\n")
-        if self._text and not self._text.endswith("\n"):
-            self._text += "\n"
+        self._lines = Lines(document.text)
 
     def __str__(self) -> str:
-        return self._text.replace("\n", self._newline)
+        return str(self._lines)
+
+    @property
+    def _text(self) -> str:
+        return self._lines.text
 
     def get(self, path: Path) -> Any:
         return self._descend(self._data(), path[:-1]).get(path[-1])
+
+    def items(self, path: Path) -> list[Any]:
+        """A single value stands for a list of one."""
+        value = self.get(path) or []
+        return value if isinstance(value, list) else [value]
+
+    def has_own_text(self, path: Path) -> bool:
+        """False for a value that is missing, an alias, or merged in."""
+        chain = self._nodes(path)
+        return len(chain) > len(path) and not hasattr(chain[-1][1], "alias")
 
     def set(self, path: Path, value: Any) -> None:
         """Adds the last key of `path`, and any missing above it, or gives it a new value."""
         expected = self._data()
         holder = self._descend(expected, path[:-1])
-        holder[path[-1]] = parse(inline(value))[0]
+        holder[path[-1]] = self._as_read(path, value)
         self._set(path, value)
         self._confirm(expected, path)
 
     def append(self, path: Path, value: Any) -> None:
-        if not self.get(path):
-            self.set(path, [value])
+        present = self.get(path)
+        if not (present and isinstance(present, list) and self.has_own_text(path)):
+            self.set(path, [*self.items(path), value])
             return
         expected = self._data()
-        self._descend(expected, path[:-1])[path[-1]].append(parse(inline(value))[0])
+        self._descend(expected, path[:-1])[path[-1]].append(self._as_read(path, value))
         self._add_item(self._nodes(path)[-1][1], inline(value), "- ")
         self._confirm(expected, path)
 
@@ -76,11 +90,18 @@ class YamlText:
             if len(holder.value) == 1 and not holder.flow_style and holder_key is not None:
                 header = re.compile(r":(\s+&\S+)?").search(self._text, self._offset(holder_key.end_mark))
                 end = header.end() if header else 0
-                self._splice(end, end, " {}" if isinstance(holder, yaml.MappingNode) else " []")
+                self._lines.splice(end, end, " {}" if isinstance(holder, yaml.MappingNode) else " []")
         self._confirm(expected, paths[0])
 
     def _data(self) -> Any:
-        return _unshared(parse(self._text)[0] or {})
+        return _unshared(parse(str(self))[0] or {})
+
+    def _as_read(self, path: Path, value: Any) -> Any:
+        try:
+            return parse(inline([list(path), value]))[0][1]
+        except BadYaml as error:
+            place = ".".join(map(str, path))
+            raise MoorageError(f"{self.file}: {place} cannot be set to {inline(value)}: {error}") from None
 
     @staticmethod
     def _descend(data: Any, path: Path) -> Any:
@@ -132,46 +153,50 @@ class YamlText:
         elif is_map:
             self._add_item(holder, _block(path[written:], value, holder.value[0][0].start_mark.column).lstrip(), "")
         elif key is None:
-            self._text = re.sub(r"^\{\s*\}[ \t]*\n?", "", self._text, flags=re.M) + _block(path, value, 0) + "\n"
+            if empty := re.search(r"^\{\s*\}[ \t]*\n?", self._text, flags=re.M):
+                self._lines.splice(*empty.span(), "")
+            self._lines.splice(len(self._text), len(self._text), _block(path, value, 0) + "\n")
         else:
             colon = self._text.index(":", self._offset(key.end_mark)) + 1
-            self._splice(colon, max(colon, self._end(holder)), "")
+            self._lines.splice(colon, max(colon, self._end(holder)), "")
             line_end = self._text.index("\n", colon) + 1
-            self._splice(line_end, line_end, _block(path[written:], value, key.start_mark.column + 2) + "\n")
+            self._lines.splice(line_end, line_end, _block(path[written:], value, key.start_mark.column + 2) + "\n")
 
     def _replace(self, key: Any, node: Any, text: str) -> None:
+        node = _as_written(node)
         start, end = self._offset(node.start_mark), self._end(node)
         if key is not None and (start == end or node.start_mark.line != key.start_mark.line):
             start, text = self._text.index(":", self._offset(key.end_mark)) + 1, f" {text}"
-        self._splice(start, max(start, end), text)
+        self._lines.splice(start, max(start, end), text)
 
     def _add_item(self, node: Any, text: str, bullet: str) -> None:
         last = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
         end = self._end(last)
         if node.flow_style:
-            self._splice(end, end, f", {text}")
+            self._lines.splice(end, end, f", {text}")
             return
         first = node.value[0][0] if isinstance(node, yaml.MappingNode) else node
         # Comments that are indented below the last item are that item's.
         trailing = re.compile(rf".*\n( {{{first.start_mark.column + 1},}}#.*\n)*").match(self._text, end)
         end = trailing.end() if trailing else len(self._text)
-        self._splice(end, end, f"{' ' * first.start_mark.column}{bullet}{text}\n")
+        self._lines.splice(end, end, f"{' ' * first.start_mark.column}{bullet}{text}\n")
 
     def _cut(self, holder: Any, key: Any, node: Any) -> None:
-        start, end = self._offset((key or node).start_mark), self._end(node)
+        start, end = self._offset(_as_written(key or node).start_mark), self._end(node)
         line_start, line_end = self._text.rfind("\n", 0, start) + 1, self._text.index("\n", end) + 1
         is_alone = self._text[line_start:start].isspace() and re.fullmatch(
             r"\s*,?\s*(#.*)?\n", self._text[end:line_end]
         )
         if not holder.flow_style or is_alone:
-            self._splice(line_start, line_end, "")
+            self._lines.splice(line_start, line_end, "")
         elif following := re.compile(r"\s*,\s*").match(self._text, end):
-            self._splice(start, following.end(), "")
+            self._lines.splice(start, following.end(), "")
         else:
-            self._splice(len(self._text[:start].rstrip().removesuffix(",")), end, "")
+            self._lines.splice(len(self._text[:start].rstrip().removesuffix(",")), end, "")
 
     def _end(self, node: Any) -> int:
         """Where its own text ends. A block's end mark lies past the comments that follow it."""
+        node = _as_written(node)
         if isinstance(node, yaml.CollectionNode) and not node.flow_style:
             last = node.value[-1]
             if isinstance(last, tuple):
@@ -181,11 +206,12 @@ class YamlText:
         return len(self._text[:end].rstrip("\n")) if getattr(node, "style", None) in ("|", ">") else end
 
     def _offset(self, mark: Any) -> int:
-        lines = self._text.split("\n", mark.line)
+        lines = _YAML_BREAK.split(self._text, mark.line) if mark.line else [self._text]
         return int(len(self._text) - len(lines[-1]) + mark.column) if len(lines) > mark.line else len(self._text)
 
-    def _splice(self, start: int, end: int, text: str) -> None:
-        self._text = self._text[:start] + text + self._text[end:]
+
+def _as_written(node: Any) -> Any:
+    return getattr(node, "alias", node)
 
 
 def _block(path: Path, value: Any, column: int) -> str:

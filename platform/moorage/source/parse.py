@@ -1,12 +1,13 @@
 """The one YAML reader. In Moorage's own files, scalars stay as they were typed, and a bare `key:` is None."""
 
 import codecs
+import copy
 import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -39,10 +40,10 @@ _TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep; flatten them"
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _NUMBER_OR_FLAG = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?|true|false")
 _BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
 }
 
 
@@ -71,11 +72,8 @@ def typed(value: Any) -> Any:
 def decode(raw: bytes) -> str:
     if len(raw) > MAX_FILE_BYTES:
         raise BadYaml(1, 1, f"the file is larger than {MAX_FILE_BYTES >> 20} MiB; split it into one for each system")
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if raw.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in raw[:2]:
-        encoding = "utf-16-le" if raw[0] else "utf-16-be"
     try:
-        return raw.decode(encoding)
+        return raw.decode(encoding_of(raw)).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         column = error.start - raw.rfind(b"\n", 0, error.start)
@@ -105,7 +103,10 @@ def _node(event: Any, events: Iterator[Any], anchors: dict[str, yaml.Node]) -> y
     """Not PyYAML's composer, which refuses an anchor that is defined twice."""
     kind = type(event)
     if kind is yaml.AliasEvent:
-        return anchors[event.anchor]
+        # It has the anchor's position, and `alias` has its own.
+        shared: Any = copy.copy(anchors[event.anchor])
+        shared.alias = event
+        return cast(yaml.Node, shared)
     if kind is yaml.ScalarEvent:
         node: yaml.Node = yaml.ScalarNode("", event.value, event.start_mark, event.end_mark, event.style)
     else:
@@ -120,6 +121,11 @@ def _node(event: Any, events: Iterator[Any], anchors: dict[str, yaml.Node]) -> y
     if event.anchor:
         anchors[event.anchor] = node
     return node
+
+
+def encoding_of(raw: bytes) -> str:
+    unmarked = "utf-8" if b"\0" not in raw[:2] else "utf-16-le" if raw[0] else "utf-16-be"
+    return next((name for mark, name in _BYTE_ORDER_MARKS.items() if raw.startswith(mark)), unmarked)
 
 
 def _events(text: str) -> Iterator[Any]:
