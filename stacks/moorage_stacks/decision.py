@@ -30,6 +30,14 @@ from moorage_stacks.programs import SANDBOX_VARIABLE, ProgramFailed
 from moorage_stacks.stack import Stack
 from moorage_stacks.state import State
 
+_DATA_KINDS = (
+    ("postgresql.cnpg.io/v1", "Cluster"),
+    ("rabbitmq.com/v1beta1", "RabbitmqCluster"),
+    ("apps/v1", "StatefulSet"),
+    ("v1", "PersistentVolumeClaim"),
+    ("v1", "Secret"),
+)
+
 
 @dataclass(frozen=True)
 class Intent:
@@ -132,6 +140,7 @@ def decide(sources: Sources, stack: Stack, intent: Intent, *, is_preview: bool) 
     else:
         outside += _stray_problems(strays, verdict, cluster)
     outside += _moved_here(verdict, stack, deployed, intent)
+    outside += _undeclared_data(verdict, cluster.name, deployed, state, kube, intent)
     outside += _missing_evidence(verdict, kube, intent)
     if strays or intent.adopt or len(outside) > len(intent.failed):
         verdict = judge(sources, {stack.name: deployed}, also=outside, builds=intent.includes).unless_fatal()
@@ -231,6 +240,34 @@ def _moved_here(verdict: Verdict, stack: Stack, deployed: Deployed, intent: Inte
                     f"first deploy `deletions: [{{system: {name}, environment: {environment}, expires: {expires}}}]` "
                     f"to {other}",
                 )
+
+
+def _undeclared_data(
+    verdict: Verdict, cluster: str, deployed: Deployed, state: State, kube: Kube, intent: Intent
+) -> Iterator[Problem]:
+    """Refuses to delete a namespace with protected objects that `adopt` left out, as no entry declared them."""
+    for name, system in deployed.systems.items():
+        if name in verdict.held or not intent.includes(name):
+            continue
+        kept = {environment.name for environment in verdict.plan[name].on(cluster)} if name in verdict.plan else set()
+        leaving = sorted(
+            {names.namespace_of(name, key.environment) for key in system.parts if key.environment not in kept}
+        )
+        found = kube.labelled(_DATA_KINDS, f"{names.PROTECTED}=true", leaving) if leaving else {}
+        unknown = sorted(
+            key_of(body)
+            for body in chain(*found.values())
+            if key_of(body) not in state.objects and not body["metadata"].get("ownerReferences")
+        )
+        if unknown:
+            listed = ", ".join(f"{kind}/{own} in {namespace}" for kind, namespace, own in unknown)
+            yield system_problem(
+                verdict.sources,
+                name,
+                f"this change deletes the protected {listed}, which the stack's state does not have; declare them "
+                f"again and run `moorage adopt {cluster} --system {name}`, or if their data may go, remove their "
+                f"label {names.PROTECTED}",
+            )
 
 
 def _missing_evidence(verdict: Verdict, kube: Kube, intent: Intent) -> Iterator[Problem]:

@@ -9,6 +9,7 @@ from moorage.core.problems import MoorageError
 from moorage.guard.history import Comparison
 from moorage.guard.verdict import judge
 from moorage.link.sources import Sources
+from moorage.report.offline import with_pending
 from moorage.report.review import Review, review, review_faults
 from moorage_stacks.cluster import register
 from moorage_stacks.confirming import Confirmer
@@ -32,8 +33,8 @@ class Preview:
         """`before` is the fleet without this change. A system that is held there too is not blamed on the change."""
         decision = self.decision
         base = judge(before, {decision.cluster.name: decision.deployed}) if before else None
-        problems = Comparison(base, replace(decision.verdict, problems=decision.problems)).problems
-        return review(self.changes, decision.verdict, problems)
+        head = replace(decision.verdict, problems=decision.problems)
+        return with_pending(review(self.changes, decision.verdict, Comparison(base, head).problems), base, head)
 
 
 @dataclass(frozen=True)

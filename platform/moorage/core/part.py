@@ -76,6 +76,8 @@ class Transition(NamedTuple):
     # A deletion of this one object, not of the part.
     object: str | None = None
     evidence: Evidence | None = None
+    # The deletion is what recovering from a lost cluster looks like, so only the stack's state can refuse it.
+    may_be_lost: bool = False
 
 
 A = TypeVar("A", bound=PartArgs)

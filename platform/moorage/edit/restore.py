@@ -81,10 +81,7 @@ def database_restore(
         lines.append(f"Its version there goes from {args.version} to {wanted.version}, as that archive needs.")
     deploy = _deploy(verdict, system, environment)
     if is_lost:
-        lines.append(
-            f"Next: {deploy} on the new cluster. `check --base` and `diff` take the old cluster to be there, "
-            "and so call this a deletion; `moorage preview` does not."
-        )
+        lines.append(f"Next: {deploy} on the new cluster.")
     else:
         lines.append(f"Next: {deploy}. Once {server} is ready its users move to it, and {args.server} runs on.")
         lines.append(_deleting(verdict, system, environment, {name: args.server}))

@@ -9,6 +9,7 @@ from moorage.core.problems import shown
 from moorage.guard.deployed import Deployed
 from moorage.guard.removals import too_many_removals
 from moorage.guard.transitions import Authority, Finding, judge_system
+from moorage.link.claims import ROUTE, Claim, fleet_claims
 from moorage.link.plan import Plan, SystemPlan
 from moorage.link.sources import Sources
 from moorage.source.document import Where
@@ -49,6 +50,7 @@ class ChangeJudge:
         self._check_attached(new)
         self._check_mass_removal(new, authority)
         self._check_renames({finding.part.system for finding in findings if finding.is_refusal} - self.plan.keys())
+        self._check_replacements(held | {finding.part.system for finding in findings if finding.is_refusal}, new)
         return findings
 
     def _check_mass_removal(self, new: dict[str, list[Part]], authority: Authority) -> None:
@@ -73,6 +75,28 @@ class ChangeJudge:
                     f"it looks like {shown(by_owner[system.owner])} under a new name, and removing that is refused; "
                     "put the old name back, or list both systems until the data is copied"
                 )
+
+    def _check_replacements(self, held: set[str], new: dict[str, list[Part]]) -> None:
+        """A team's system or host stays while what takes its place is held. Another team's never has to wait."""
+        for successor in (self.plan[name] for name in sorted(held & self.plan.keys())):
+            parts = list(successor.parts_on(self.cluster))
+            for name, kept in new.items() if parts else ():
+                old = self.deployed.systems[name]
+                if old.owner != successor.owner or name in held:
+                    continue
+                with successor.where.holding_on_fault():
+                    had = {claim for part in old.parts.values() for claim in part.claims}
+                    moving = sorted(claim.name for claim in had & _routes(parts) - _routes(kept))
+                    if moving:
+                        self._where(name).error(
+                            f"nothing would serve {shown(moving[0])}, as {shown(successor.name)} wants it but is held; "
+                            f"keep it here, or free it in one merge and give it to {shown(successor.name)} in the next"
+                        )
+                    elif name not in self.plan and successor.name not in self.deployed.systems:
+                        self._where(name).error(
+                            f"it looks renamed to {shown(successor.name)}, which is held, so it stays too; "
+                            "correct that entry, or take it out until this removal is deployed"
+                        )
 
     def _check_consumed_apis(self, provider: str) -> None:
         """Taking a consumer off the list is a decision. Dropping an API that it still uses is more often a slip."""
@@ -146,6 +170,10 @@ class ChangeJudge:
         if system and part.name in self.sources.entries[part.system].resources:
             return system.where.at("resources", part.name)
         return self._where(part.system)
+
+
+def _routes(parts: list[Part]) -> set[Claim]:
+    return {claim for part in parts for claim in fleet_claims(part) if claim.what == ROUTE}
 
 
 def check_new_parts(system: SystemPlan, deployed: Mapping[str, Deployed]) -> None:

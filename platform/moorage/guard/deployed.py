@@ -22,6 +22,8 @@ class DeployedPart:
     is_protected: bool = False
     # Its objects and passwords that Pulumi would refuse to delete, by key.
     protected_keys: set[str] = field(default_factory=set)
+    # Only a git revision says that it is there.
+    is_assumed: bool = False
 
     @property
     def holds_data(self) -> bool:

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from moorage.config.pins import pins_file
 from moorage.guard.contacts import Contacts, contacts_in, reachable
 from moorage.guard.deployed import as_deployed
-from moorage.guard.history import Comparison, compare_with, judge_against
+from moorage.guard.history import Comparison, as_merged, compare_with, judge_against
 from moorage.guard.parallel import judge_in_batches
 from moorage.guard.transitions import Authority, judge_system
 from moorage.guard.verdict import Verdict, judge
@@ -55,12 +55,15 @@ def compare_incrementally(root: Path, revision: str) -> Comparison:
     unread = _unchanged(survey, base, head)
     while unread:
         names = {one.file: name for name, one in unread.items()}
-        old = judge(load_sources(base, today=today, unread=names))
+        alone = judge(load_sources(base, today=today, unread=names))
+        if alone.fatal:
+            break
+        old, followed = as_merged(root, commit, alone, {name: one.contacts for name, one in unread.items()})
         new = judge_against(old, load_sources(head, today=today, unread=names))
-        if affected := _affected(unread, old, new):
+        if affected := _affected(unread, old, new) | (followed & unread.keys()):
             unread = {name: one for name, one in unread.items() if name not in affected}
-        elif old.fatal or new.fatal or old.held - new.held:
-            break  # A system that is no longer held is compared with older revisions.
+        elif new.fatal:
+            break
         else:
             return Comparison(old, new)
     return compare_with(root, commit, load_sources(head, today=today))

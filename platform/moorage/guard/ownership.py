@@ -1,12 +1,13 @@
 """Keeps each system to its own hosts and its own entries in the secret store."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Mapping
 
 from moorage.config.policy import POLICY_FILE, Policy
+from moorage.config.stacks import Cluster
 from moorage.core import names
 from moorage.core.part import Part
 from moorage.core.problems import shown
-from moorage.link.claims import HOST, STORE_ENTRY, Claim, Incumbents, fleet_claims
+from moorage.link.claims import HOST, NAMESPACE, STORE_ENTRY, Claim, Incumbents, fleet_claims
 from moorage.link.plan import EnvironmentPlan
 from moorage.link.sources import Sources
 from moorage.source.document import Where
@@ -33,9 +34,16 @@ class Territories:
     """Names join with '-', so one system's prefix can start another's. The longer one owns what follows."""
 
     def __init__(
-        self, sources: Sources, stages: Mapping[str, Iterable[str]], incumbents: Incumbents, judged: Container[str]
+        self,
+        sources: Sources,
+        stages: Mapping[str, Mapping[str, Cluster]],
+        incumbents: Incumbents,
+        judged: Container[str],
     ) -> None:
         self._sources, self._incumbents, self._judged = sources, incumbents, judged
+        self._stages = stages
+        # The names that lie in another system's territory, so that it matters which of the two came first.
+        self.contested: list[tuple[Claim, Part, str]] = []
         places = {(system, environment) for system, own in stages.items() for environment in own}
         places |= {(holder.system, holder.environment) for holders in incumbents.values() for holder in holders}
         self._prefixes: dict[str, set[str]] = {}
@@ -56,8 +64,30 @@ class Territories:
 
     def _is_settled(self, claim: Claim, part: Part, cluster: str) -> bool:
         """A newcomer's longer name must not take away what an older system has, or may have elsewhere."""
+        self.contested.append((claim, part, cluster))
         # If another system has it, the claim itself is refused, and once is enough.
         return cluster not in self._judged or claim in self._incumbents
+
+    def refuse_newcomers(self, held: set[str]) -> None:
+        """With them in the fleet, the older system would be held wherever its past is unknown, as on a new cluster."""
+        for claim, part, cluster in self.contested:
+            if part.id in self._incumbents.get(claim, ()):
+                self._refuse_around(claim, part, cluster, held)
+
+    def _refuse_around(self, claim: Claim, part: Part, cluster: str, held: set[str]) -> None:
+        around = set(possible_territories(claim))
+        owners = self._namespaces if claim.what == HOST else self._prefixes
+        for system in {one for territory in around for one in owners.get(territory, ())} - held - {part.id.system}:
+            for environment, home in self._stages.get(system, {}).items():
+                is_new = Claim(NAMESPACE, names.namespace_of(system, environment)) not in self._incumbents
+                covers = around.intersection(territories_of(self._sources.policy, system, environment))
+                if is_new and covers and home.name == cluster:
+                    key = "sharedHosts" if claim.what == HOST else "secretPaths"
+                    self._sources.entries[system].where.at("environments", environment).error(
+                        f"the {claim.what} {shown(claim.name)} of the {part.id} would have the form of this "
+                        "environment's own; rename the system or the environment, or ask the platform team to list it "
+                        f"under systems.{part.id.system}.{key} in {POLICY_FILE}"
+                    )
 
     def _check_store_entry(self, claim: Claim, part: Part, cluster: str, where: Where) -> None:
         path, system = claim.name, part.id.system
@@ -91,7 +121,7 @@ class Territories:
         is_foreign = owners and not any(part.id.system in systems for systems in owners)
         if (
             is_foreign
-            and not self._is_settled(claim, part, cluster)
             and hostname not in policy.grants(part.id.system).shared_hosts
+            and not self._is_settled(claim, part, cluster)
         ):
             where.error(f"the host {shown(hostname)} has the form of those of {shown(min(owners[0]))}; choose another")

@@ -71,10 +71,17 @@ def _changed(deployed: DeployedPart, part: Part, authority: Authority) -> list[F
 
 
 def _weigh(transition: Transition, deployed: DeployedPart, part: Part, authority: Authority) -> Finding:
-    key, message, verdict, only, evidence = transition
+    key, message, verdict, only, evidence, may_be_lost = transition
     message = message and f"in {part.id.environment}, {message}"
     if verdict == "deletion":
-        return _deletion(part.id, key, message, deployed, authority, only)
+        finding = _deletion(part.id, key, message, deployed, authority, only)
+        if finding.is_refusal and may_be_lost and deployed.is_assumed:
+            message = (
+                f"in {part.id.environment}, this is a restore for a lost cluster, which keeps no old server; "
+                f"if {only} is still deployed, the deploy refuses to delete it"
+            )
+            return Finding(part.id, key, message, is_refusal=False)
+        return finding
     if verdict == "rollback":
         return _rollback(part, key, message, authority)
     return Finding(part.id, key, message, is_refusal=verdict == "refused", evidence=evidence)

@@ -1,10 +1,11 @@
 """The whole fleet, linked and judged: which systems deploy, and which are held as they are."""
 
 from collections.abc import Callable, Container, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any
 
+from moorage.config.pins import load_pins, pins_file
 from moorage.config.stacks import Cluster
 from moorage.core.part import PartId
 from moorage.core.problems import InvalidFiles, Problem, errors, fault_message, held_systems, in_order, shown
@@ -16,6 +17,7 @@ from moorage.guard.policy import check_policy, check_policy_is_whole
 from moorage.guard.transitions import Finding
 from moorage.link.claims import Claim, Incumbents, check_claims
 from moorage.link.offers import Offers, offers_of
+from moorage.link.pins import check_pins
 from moorage.link.plan import Plan, SystemPlan
 from moorage.link.resolve import resolve_system
 from moorage.link.sources import Sources
@@ -132,17 +134,18 @@ class _Judge:
         self.consumed: set[str] = set()
 
     def verdict(self, holders: Mapping[str, Mapping[str, str]], also: list[Problem]) -> Verdict:
+        names = [where.system for where in self.sources.registry.listed]
+        has_copies = len(set(names)) < len(names)
+        self._choose_entries()
         sources = self.sources
         self.found += also
         for deployed in self.deployed.values():
             if sources.platform_is_valid:
                 check_policy_is_whole(sources, deployed)
-        self._choose_entries()
         outside: dict[str, dict[str, list[Any]]] = {feature.name: {} for feature in FEATURES}
         for feature in FEATURES if sources.platform_is_valid else ():
             outside[feature.name] = feature.plan_outside(sources, holders.get(feature.name, None if self.known else {}))
-        names = [where.system for where in sources.registry.listed]
-        is_contested = (sources.platform_is_valid and self._link_and_judge()) or len(set(names)) < len(names)
+        is_contested = (sources.platform_is_valid and self._link_and_judge()) or has_copies
         held = self._held()
         accepted = {name: system for name, system in sorted(self.plan.items()) if name not in held}
         return Verdict(
@@ -180,7 +183,8 @@ class _Judge:
             {name for deployed in self.known.values() for name in deployed.systems},
         )
         by_right = sorted(self.plan.values(), key=lambda one: (one.name in broken, one.name not in present))
-        is_contested = check_claims(sources, by_right, incumbents, judged)
+        is_contested = check_claims(sources, by_right, incumbents, judged) or bool(territories.contested)
+        territories.refuse_newcomers(self._held())
         for system in self.plan.values():
             with system.where.holding_on_fault():
                 check_new_parts(system, self.deployed)
@@ -220,6 +224,8 @@ class _Judge:
             if len(rightful) > 1:  # A copied file, most likely.
                 rightful = [where for where in rightful if PurePosixPath(where.document.file).stem == name]
             first = rightful[0] if len(rightful) == 1 else places[0]
+            if len(rightful) == 1 and len(places) > 1:
+                self._set_copies_aside(by_place[id(first)], [where for where in places if where is not first])
             for where in places:
                 if where is not first:
                     blamed = where.for_system(NEWCOMER) if len(rightful) == 1 else where
@@ -228,6 +234,28 @@ class _Judge:
                     )
             if id(first) in by_place:
                 self.entries[name] = by_place[id(first)]
+
+    def _set_copies_aside(self, entry: Entry, copies: list[Where]) -> None:
+        """Their errors are not the system's, and its pins may have been read for one of them."""
+        name, sources = entry.name, self.sources
+        files = {where.document.file for where in copies} - {entry.where.document.file}
+        read = {pins_file(*key) for key in sources.pins if key[0] == name}
+        self.found[:] = [
+            replace(problem, system=NEWCOMER) if problem.system == name and problem.file in files else problem
+            for problem in self.found
+            if problem.file not in read
+        ]
+        pins = {key: one for key, one in sources.pins.items() if key[0] != name}
+        for environment in entry.spec.environments:
+            with entry.where.holding_on_fault():
+                pins[name, environment] = load_pins(sources.files, name, environment, self.found)
+                check_pins(entry, environment, pins[name, environment])
+        registry = replace(
+            sources.registry,
+            entries=[one for one in sources.registry.entries if one is entry or one.where.system != name],
+            listed=[one for one in sources.registry.listed if one is entry.where or one.system != name],
+        )
+        self.sources = replace(sources, registry=registry, pins=pins)
 
     def _offers(self, held: set[str]) -> Offers:
         """A held system offers what it has deployed, whatever its entry now says."""

@@ -1,15 +1,17 @@
 """The preview of a change since a git revision."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from moorage.config.stacks import Cluster
-from moorage.core.problems import Problem, shown
+from moorage.core.problems import Problem, held_systems, shown
 from moorage.guard.history import Comparison
 from moorage.guard.verdict import NEWCOMER, Verdict
 from moorage.registry.load import UNNAMED
 from moorage.report.compare import compare
-from moorage.report.review import Review, review
+from moorage.report.review import Review, Section, review
 from moorage.source.document import Document, Where
+from moorage.source.files import differs
 
 
 def review_comparison(comparison: Comparison) -> Review:
@@ -26,7 +28,21 @@ def review_comparison(comparison: Comparison) -> Review:
     if base and not head.fatal:
         problems += [_was_held(head, name) for name in sorted(base.held - head.held - {UNNAMED, NEWCOMER})]
         problems += _cluster_warnings(base.sources.clusters, head.sources.clusters)
-    return review(changes, head, problems, base, faults)
+    return with_pending(review(changes, head, problems, base, faults), base, head)
+
+
+def with_pending(made: Review, base: Verdict | None, head: Verdict) -> Review:
+    pending = [] if base is None or head.fatal else list(_pending(base, head, made.held))
+    return replace(made, sections=[Section("pending", pending), *made.sections]) if pending else made
+
+
+def _pending(base: Verdict, head: Verdict, refused: list[str]) -> Iterator[str]:
+    """The edits to systems that were held already. They are not refused, but neither are they deployed."""
+    files = {str(where.system): where.document.file for where in head.sources.registry.listed}
+    for name in sorted(held_systems(head.problems) & files.keys() - {UNNAMED, *refused}):
+        paths = {files[name], *(path for one in (base, head) for path in one.sources.files.glob(f"pins/{name}/*"))}
+        if edited := [path for path in sorted(paths) if differs(base.sources.files, head.sources.files, [path])]:
+            yield f"{name} is held, so the change to {', '.join(edited)} is deployed only once its errors are corrected"
 
 
 def _was_held(head: Verdict, system: str) -> Problem:

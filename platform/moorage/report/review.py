@@ -40,6 +40,7 @@ _OUTSIDE = [feature for feature in FEATURES if feature.outside_removal]
 SECTION_TITLES = {
     "dataDeletions": "Data that is deleted",
     "refusals": "Refused",
+    "pending": "Pending",
     "unprotected": "Data that can now be deleted",
     "lostLogins": "Paths that lose their login",
     "newHosts": "New public hosts",
@@ -116,6 +117,8 @@ class Review:
             "deletes objects": "Removes objects, but no data",
             "safe": "Nothing is deleted",
         }
+        if not counts and self._has("pending"):
+            return "Pending: the change waits for a held system."
         if not counts:
             return f"Only {self._changed_outside} change." if self._changed_outside else "No changes."
         unlocks = ", and data loses its protection" if self._has("unprotected") else ""

@@ -34,8 +34,10 @@ def database_transition(old: Json, args: DatabaseArgs) -> Iterable[Transition]:
     yield from _restores(old.get("restores", []), new.get("restores", []), had, args)
     for server in had.keys() & args.servers.keys():
         yield from _version(had[server], server, "backup" in old, args)
+    starts_anew = len(args.restores) > len(old.get("restores", [])) and had.keys().isdisjoint(args.servers)
     for server in sorted(had.keys() - args.servers.keys()):
-        yield Transition("restores", f"this deletes the server {server} and its data", "deletion", server)
+        message = f"this deletes the server {server} and its data"
+        yield Transition("restores", message, "deletion", server, may_be_lost=starts_anew)
     if new.get("imported") not in (None, old.get("imported")):
         yield Transition(
             "importFrom",
