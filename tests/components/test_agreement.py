@@ -45,7 +45,7 @@ EDITS = [
     *(orders(), orders(port=81), orders(port="many")),
     *(one("news", expose=HOST, replicas=2), one("news", expose=HOST, port="many"), {"news": "system: news\n}{"}),
     *(one("chat"), one("chat", expose=HOST), one("chat", replicas=2), {"chat": None}),
-    *(one("bank", expose=HOST), {"bank": None}),
+    *(one("bank", expose=HOST), {"bank": None}, {"chat": "}{"}),
 ]
 
 
@@ -132,8 +132,9 @@ def test_a_newcomer_is_refused_and_once_merged_hides_no_change_of_the_incumbent(
     assert held_systems(checked.problems) == {held} and checked.sources.entries["shop"].spec.owner == "team-shop"
 
 
-def test_a_system_whose_entry_is_broken_keeps_its_host(fleet):
-    fleet.preview({"news": "system: news\n}{"})
+@pytest.mark.parametrize("text", ["system: news\n}{", "}{"])
+def test_a_system_whose_entry_is_broken_keeps_its_host(fleet, text):
+    fleet.preview({"news": text})
     assert fleet.preview(one("bank", expose=HOST)).held == ["bank"]
 
 

@@ -95,7 +95,8 @@ def _since_valid(root: Path, commit: str, alone: Verdict, unread: Mapping[str, s
 
 def _over(old: Verdict, new: Verdict) -> Verdict:
     """Only the systems whose deployed version is not known still count as held."""
-    kept = {name: old.plan[name] for name in new.held & old.plan.keys()}
+    staying = new.held | new.sources.registry.unaccounted(set(old.plan))
+    kept = {name: old.plan[name] for name in staying & old.plan.keys()}
     return replace(new, plan=new.plan | kept, held=new.held - kept.keys())
 
 
