@@ -18,7 +18,7 @@ from moorage.report.render import system_objects
 from moorage.source.files import DiskFiles
 from moorage_stacks.decision import Intent, decide
 from support import backups
-from support.fleets import cluster, service, system, with_resource
+from support.fleets import cluster, service, system
 
 SEEDS = int(os.environ.get("MOORAGE_TEST_SEEDS", "3"))
 HOST, ADMINS = {"hostname": "www.example.com"}, {"hostname": "shop-admin-dev.dev.example.com"}
@@ -143,11 +143,6 @@ def test_an_edit_to_a_held_system_is_pending(fleet):
     assert fleet.preview({}).headline == "No changes."
     review = fleet.preview(one("chat", port="many", replicas=2))
     assert review.headline.startswith("Pending") and "systems/chat.yaml" in review.sections[0].lines[0]
-
-
-def test_holding_the_only_system_with_data_changes_no_shared_object(repository):
-    fleet = Fleet(repository, {"bank": with_resource({"type": "database"}, "bank")})
-    assert fleet.preview({"bank": with_resource({"type": "databse"}, "bank")}).changes == []
 
 
 @pytest.mark.parametrize(

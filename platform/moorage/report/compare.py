@@ -10,7 +10,6 @@ from moorage.core.models import Json
 from moorage.core.objects import Object, SecretValue, as_applied, ceded_fields, generations, without_ceded_fields
 from moorage.core.part import Part, PartId
 from moorage.core.problems import Problem
-from moorage.guard.deployed import DeployedSystem, as_deployed
 from moorage.guard.verdict import Verdict
 from moorage.report.render import HIDDEN
 from moorage.tenancy.cluster_wide import OPERATORS_GROUP, shared_id
@@ -33,9 +32,7 @@ def compare(old: Verdict | None, new: Verdict, faults: list[Problem] | None = No
         base = old if old and cluster in old.sources.clusters else None
         wait = new.sources.clusters[cluster].spec.wait_seconds
         old_wait = base.sources.clusters[cluster].spec.wait_seconds if base else wait
-        held = {name: system for name, system in base.plan.items() if name in new.held} if base else {}
-        kept = as_deployed(held, cluster, None).systems.values()
-        changes += _between(cluster, _shared(base, cluster), _shared(new, cluster, kept))
+        changes += _between(cluster, _shared(base, cluster), _shared(new, cluster))
         for name in sorted({*new.plan, *(base.plan if base else ())} - new.held):
             before, after = _parts(base, name, cluster), _parts(new, name, cluster)
             # Most parts are as they were, and those need not be built.
@@ -62,11 +59,11 @@ def _built(parts: Iterable[Part], wait: int) -> dict[_Key, _Resource]:
     return {key: resource for part in parts for key, resource in _resources(part.id, part.objects(), wait)}
 
 
-def _shared(verdict: Verdict | None, cluster: str, kept: Iterable[DeployedSystem] = ()) -> dict[_Key, _Resource]:
+def _shared(verdict: Verdict | None, cluster: str) -> dict[_Key, _Resource]:
     if verdict is None:
         return {}
     spec = verdict.sources.clusters[cluster].spec
-    groups = verdict.shared_groups(cluster, kept)
+    groups = verdict.shared_groups(cluster)
     resources = {key: one for group in groups for key, one in _resources(shared_id(group.name), group.objects, 0)}
     for release in releases(spec):
         body = asdict(release) | {"wait": bool(spec.wait_seconds)}
