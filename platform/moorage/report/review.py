@@ -21,6 +21,7 @@ _OUTSIDE = [feature for feature in FEATURES if feature.outside_removal]
 SECTION_TITLES = {
     "dataDeletions": "Data that is deleted",
     "refusals": "Refused",
+    "pending": "Pending",
     "effects": "What people will notice",
     "unprotected": "Data that can now be deleted",
     "lostLogins": "Paths that lose their login",
@@ -103,6 +104,8 @@ class Review:
         if self.refusals:
             held = f"{counted(len(self.held), 'system')} held" if self.held else "nothing can be deployed"
             return f"Refused: {held}." + (f" Elsewhere, {self._summary}" if self.changes else "")
+        if not self.changes and self._has("pending"):
+            return "Pending: the change waits for a held system."
         if not self.changes:
             return f"Only {self._changed_outside} change." if self._changed_outside else "No changes."
         return self._summary[0].upper() + self._summary[1:]
