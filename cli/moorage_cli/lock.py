@@ -1,7 +1,7 @@
 """Lets one command at a time edit a fleet's files."""
 
-import fcntl
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +12,11 @@ from moorage_cli.output import say
 @contextmanager
 def editing(root: Path = Path()) -> Iterator[None]:
     """Hold it from the first read to the last write. It locks the folder itself, so it leaves no file behind."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
     folder = os.open(root, os.O_RDONLY)
     try:
         try:

@@ -14,7 +14,7 @@ from moorage.guard.history import judge_with_incumbents
 from moorage.guard.incremental import compare_incrementally
 from moorage.link.load import load_sources
 from moorage.report.offline import review_comparison
-from moorage.report.render import system_objects
+from moorage.report.render import cluster_objects
 from moorage.source.files import DiskFiles
 from moorage_stacks.decision import Intent, decide
 from support import backups
@@ -77,7 +77,7 @@ class Fleet:
         stack.name = "dev"
         decision = decide(self.sources(), stack, Intent(), is_preview=True)
         self.errors = [problem.message for problem in decision.problems if problem.is_error]
-        old, declared = self.objects, system_objects(decision.verdict, "dev", lambda name: True)
+        old, declared = self.objects, [one for one in cluster_objects(decision.verdict, "dev") if one[0].system]
         new = {key: body for key, body in old.items() if decision.stays(key[0].system)}
         new |= {(part, built.kind, built.name): as_applied(built, decision.wait_seconds) for part, built in declared}
         self.objects = new

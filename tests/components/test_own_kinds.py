@@ -53,6 +53,8 @@ def test_one_fleets_kind_is_unknown_to_the_next():
         ({PATH: CODE.replace("def build", "def biuld")}, "abstract class MemcachedKind"),
         ({PATH: CODE.replace('name = "memcached"', 'name = "hot"')}, f"{PATH}:1:1: this file makes no Kind called"),
         ({PATH: CODE + "import sizes\n", "sizes.py": ""}, f"{PATH}:{NEXT_LINE}:1: a kind cannot import sizes"),
+        ({PATH: CODE + "open('image.txt')\n"}, f"{PATH}:{NEXT_LINE}:1: a kind cannot read files"),
+        ({PATH: CODE + "MemcachedKind.data_crds = None\n"}, f"{PATH}:1:1: data_crds is not a tuple"),
         (listing("kind/memcached.py"), "__main__.py:3:1: 'kind/memcached.py' is not a Python file"),
         (listing(PATH, "../other.py"), "__main__.py:3:1: the path leads outside the repository"),
         (listing(PATH, PATH), "__main__.py:3:1: there is already a type called 'memcached'"),
@@ -91,6 +93,29 @@ def test_a_kind_that_raises_holds_only_the_systems_that_use_it():
     line = CODE[: CODE.index("// 100")].count("\n") + 1
     assert (verdict.held, list(verdict.plan)) == ({"shop"}, ["bank"])
     assert f"own kind fails at {PATH}:{line} " in errors(verdict.problems)[0].message
+
+
+def test_so_does_one_that_builds_what_json_cannot_carry():
+    code = CODE + "build = MEMCACHED.build\nMEMCACHED.build = lambda args: [*build(args), Object(ODD)]\n"
+    code += "ODD = {'apiVersion': 'v1', 'kind': 'ConfigMap', 'metadata': {'name': 'odd'}, 'data': {'a set'}}\n"
+    verdict = judged(SHOP, system("bank"), files=FILES | {PATH: code})
+    assert (verdict.held, list(verdict.plan)) == ({"shop"}, ["bank"])
+    assert "the kind memcached builds what Kubernetes cannot take" in errors(verdict.problems)[0].message
+
+
+def test_a_folder_that_is_named_like_a_library_does_not_stop_its_import():
+    accepted(SHOP, files=FILES | {PATH: CODE + "import secrets\n", "secrets/rotate.py": ""})
+
+
+def test_what_a_kind_prints_stays_out_of_standard_output(capsys):
+    accepted(SHOP, files=FILES | {PATH: CODE + "print('loading')\n"})
+    assert tuple(capsys.readouterr()) == ("", "loading\n")
+
+
+def test_debugging_shows_why_a_kind_cannot_be_loaded(capsys, monkeypatch):
+    monkeypatch.setenv("MOORAGE_DEBUG", "1")
+    judged(SHOP, files=FILES | {PATH: CODE + "1 / 0\n"})
+    assert f'File "{PATH}", line {NEXT_LINE}' in capsys.readouterr().err
 
 
 def test_the_program_stops_if_it_gets_kinds_that_check_cannot_see(monkeypatch):

@@ -3,6 +3,7 @@
 import pytest
 
 from moorage.core.models import deep_merged
+from moorage.workload.raw.reading import objects_in
 from support.fleets import (
     SOON,
     accepted,
@@ -230,3 +231,7 @@ def test_an_extra_pod_runs_as_the_components_user():
 def test_an_extra_pod_never_runs_ahead_of_the_migration():
     own = with_container(image="ghcr.io/acme/app")
     assert "before its migration" in refusal(shop(own, migrate={"command": ["m"]}))
+
+
+def test_only_an_unquoted_merge_key_merges():
+    assert objects_in("a: {<<: {b: 1}}\nc: {'<<': x}") == [{"a": {"b": 1}, "c": {"<<": "x"}}]

@@ -14,7 +14,7 @@ from moorage.guard.history import Comparison
 from moorage.guard.verdict import judge
 from moorage.link.load import load_sources
 from moorage.report.offline import review_comparison
-from moorage.report.render import system_objects
+from moorage.report.render import cluster_objects
 from moorage.report.text import as_text
 from moorage.source.files import EditedFiles
 from moorage.source.parse import PULUMI_MARKERS
@@ -72,7 +72,7 @@ def fleet(chance):
 
 
 def rendered(verdict, names):
-    return [built for _, built in system_objects(verdict, "dev", names.__contains__)]
+    return [built for _, built in cluster_objects(verdict, "dev", names)]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -94,7 +94,7 @@ def test_no_change_to_one_systems_files_harms_another(seed):
 
 
 def test_a_job_with_no_command_does_not_stop_the_diff():
-    job = thing("batch/v1", "Job", spec={"template": deployment()["spec"]["template"]})
+    job = thing("batch/v1", "Job", spec={"template": deployment(restartPolicy="Never")["spec"]["template"]})
     before = accepted(system())
     after = accepted(system(components={"api": service(extraManifests=[job])}), after=before)
     assert 'image: "ghcr.io/acme/side:1"' in as_text(review_comparison(Comparison(before, after)), details=True)

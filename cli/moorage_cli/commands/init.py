@@ -38,7 +38,8 @@ def init(
         print("\n".join(f"Wrote {path}" for path in files) or "Every generated file is up to date.")
         return
     print(f"Wrote {counted(len(files), 'file')} to {folder}. Next:\n")
-    print(f"  cd {folder}\n  moorage check\n  moorage sandbox up dev\n  moorage sandbox exec dev -- moorage up dev")
+    print(f"  cd {folder}\n  git init -b main && git add -A && git commit -m 'Start the fleet'")
+    print("  moorage check\n  moorage sandbox up dev\n  moorage sandbox exec dev -- moorage up dev")
     if "file://" in files["requirements.txt"]:
         say("\nrequirements.txt installs Moorage from a path on this machine; for CI, change it to a git URL.")
 

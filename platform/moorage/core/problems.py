@@ -62,10 +62,14 @@ def held_systems(problems: Iterable[Problem]) -> set[str]:
     return {problem.system for problem in problems if problem.is_error and problem.system}
 
 
-def fault_message(error: Exception) -> str:
-    """For an exception that is Moorage's own mistake. Its text may quote a secret, so it is shown only if asked for."""
+def trace_if_debugging(error: BaseException) -> None:
     if os.environ.get("MOORAGE_DEBUG") == "1":
         traceback.print_exception(error)
+
+
+def fault_message(error: Exception) -> str:
+    """For an exception that is Moorage's own mistake. Its text may quote a secret, so it is shown only if asked for."""
+    trace_if_debugging(error)
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         if frame.f_globals.get("__name__", "").startswith(OWN_KIND_MODULE):
             place = f"{frame.f_code.co_filename}:{line}"

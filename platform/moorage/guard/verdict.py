@@ -17,6 +17,7 @@ from moorage.guard.policy import check_policy, check_policy_is_whole
 from moorage.guard.transitions import Finding
 from moorage.link.claims import Claim, Incumbents, check_claims
 from moorage.link.offers import Offers, offers_of
+from moorage.link.own_kinds import check_own_objects
 from moorage.link.pins import check_pins
 from moorage.link.plan import Plan, SystemPlan
 from moorage.link.resolve import resolve_system
@@ -189,7 +190,10 @@ class _Judge:
             with system.where.holding_on_fault():
                 check_new_parts(system, self.deployed)
                 # Building what is already refused could fail for that very reason.
-                if self.builds and self.builds(system.name) and system.name not in broken:
+                if system.name in broken:
+                    continue
+                check_own_objects(system)
+                if self.builds and self.builds(system.name):
                     for part in (part for cluster in self.deployed for part in system.parts_on(cluster)):
                         part.objects()
         if not any(problem.system is None for problem in errors(self.found)):

@@ -135,6 +135,7 @@ class _Open:
     anchor: str | None
     key: str | None = None
     lines: dict[str, int] = field(default_factory=dict)
+    merges: bool = False
     size: int = 1
     height: int = 1
 
@@ -164,7 +165,7 @@ class _Builder:
                 self._open.append(_Open({} if kind is yaml.MappingStartEvent else [], event.anchor))
             elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
                 done = self._open.pop()
-                value = self._merged(event, done.value) if "<<" in done.lines else done.value
+                value = self._merged(event, done.value) if done.merges else done.value
                 self._add(event, value, done.anchor, done.size, done.height)
             elif kind is yaml.AliasEvent:
                 self._alias(event)
@@ -224,6 +225,8 @@ class _Builder:
         if not isinstance(key, str):
             raise _at(event, "a key must be plain text; put quotes round a value that starts with '{' or '['")
         top.key = key
+        # To kubectl, a quoted one is an ordinary key.
+        top.merges |= key == "<<" and not (self.is_lenient and getattr(event, "style", None))
         if key not in top.lines:
             top.lines[key] = event.start_mark.line + 1
             return

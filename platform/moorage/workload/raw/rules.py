@@ -11,9 +11,9 @@ from typing import Any
 
 from moorage.core.models import Json
 from moorage.core.problems import shown
-from moorage.workload.raw.consistency import inconsistencies
 from moorage.core.quantity import MEBIBYTE
 from moorage.source.parse import PULUMI_MARKERS
+from moorage.workload.raw.consistency import inconsistencies
 from moorage.workload.raw.pod_rules import Breach, containers_of, pod_breaches, under
 from moorage.workload.raw.schema import schema_breaches
 from moorage.workload.raw.shapes import SERVING_KINDS, claims_in, footprints_of, secret_names, template_path, value_at

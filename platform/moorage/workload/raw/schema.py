@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from moorage.core.models import Json
 from moorage.core.problems import remedy, shown
@@ -62,8 +62,8 @@ def _validator() -> "Validator":
 
 
 def _explained(error: "ValidationError") -> Iterator[Breach]:
-    path, value, rule = tuple(error.absolute_path), error.instance, error.validator
-    schema: Any = error.schema
+    path, rule = tuple(error.absolute_path), str(error.validator)
+    value, schema = cast(Any, error.instance), cast(Json, error.schema)
     if rule == "additionalProperties":
         known = schema["properties"]
         for key in (key for key in value if key not in known):
@@ -71,7 +71,7 @@ def _explained(error: "ValidationError") -> Iterator[Breach]:
     elif rule == "required":
         yield from (Breach(path, f"Kubernetes needs {key} here; add it") for key in schema[rule] if key not in value)
     else:
-        yield Breach(path, f"Kubernetes does not accept {shown(value)} here; {_advice(str(rule), schema, value)}")
+        yield Breach(path, f"Kubernetes does not accept {shown(value)} here; {_advice(rule, schema, value)}")
 
 
 def _advice(rule: str, schema: Json, value: Any) -> str:
