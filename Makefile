@@ -34,7 +34,7 @@ setup: .venv/.everything
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Moorage needs Python 3.11 or later; run make with PYTHON=/path/to/it")'
 	@echo "==> Installing Moorage into .venv"
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	@$(PIP) --constraint requirements.lock jsonschema kubernetes-validate promql-parser pydantic pyyaml rich typer
+	@$(PIP) --constraint requirements.lock promql-parser pydantic pyyaml rich typer
 	@$(PIP) --no-deps --editable .
 	@touch $@
 

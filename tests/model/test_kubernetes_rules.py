@@ -3,7 +3,7 @@
 import pytest
 
 from moorage.core.models import deep_merged
-from support.fleets import accepted, body, container, judged, refusal, service, system
+from support.fleets import accepted, body, container, dump, judged, refusal, service, system
 from support.manifests import deployment, thing
 
 
@@ -66,6 +66,16 @@ def test_the_problem_is_on_the_fields_own_line():
     verdict = judged(shop(extraManifests=[with_container(imagePulPolicy="Never")]))
     (problem,) = (one for one in verdict.problems if one.is_error)
     assert "imagePulPolicy" in verdict.sources.files.read(problem.file).decode().splitlines()[problem.line - 1]
+
+
+@pytest.mark.parametrize("is_list", [False, True])
+def test_a_problem_in_a_file_names_that_files_line(is_list):
+    bodies = [thing("v1", "ConfigMap"), with_container(imagePulPolicy="Never")]
+    text = dump({"kind": "List", "items": bodies}) if is_list else "---\n".join(map(dump, bodies))
+    line = text[: text.index("imagePulPolicy")].count("\n") + 1
+    assert f"more.yaml:{line}: Deployment/side" in refusal(
+        shop(extraManifests=["more.yaml"]), files={"more.yaml": text}
+    )
 
 
 @pytest.mark.parametrize(("grace", "sleep"), [(60, 5), (2, 2), (0, None)])

@@ -14,13 +14,13 @@ from moorage.link.plan import Origin
 from moorage.link.scope import Scope
 from moorage.source.document import OverLimit, Where
 from moorage.source.files import MAX_FILE_BYTES, Unreadable
-from moorage.source.parse import BadYaml, decode
+from moorage.source.parse import BadYaml, Path, decode
 from moorage.workload.args import WorkloadArgs
 from moorage.workload.expose.service import SERVICE_PORT
 from moorage.workload.raw.adapt import PodDefaults, adapt_pod, add_pod_labels, restart_with
 from moorage.workload.raw.expand import TooCostly, helm_objects, kustomize_objects
 from moorage.workload.raw.part import MANIFESTS, ManifestsArgs
-from moorage.workload.raw.reading import CannotExpand, objects_in, plain
+from moorage.workload.raw.reading import CannotExpand, line_of, objects_in, plain
 from moorage.workload.raw.rules import breaches, key_of, reach_breach
 from moorage.workload.raw.shapes import SERVING_KINDS, pod_of
 from moorage.workload.raw.spec import ExternalSpec
@@ -34,6 +34,13 @@ class _Item(NamedTuple):
     # It is written at `where`, so a message can point at the very field.
     in_place: bool = False
     is_external: bool = False
+    # For one from a file: the file's path and text.
+    file: tuple[str, str] | None = None
+
+    def describe(self, path: Path) -> str:
+        inside = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+        place = f"{self.file[0]}:{line_of(self.file[1], self.body, path)}: " if self.file else ""
+        return f"{place}{key_of(self.body)}{inside}"
 
 
 def with_manifests(
@@ -137,14 +144,14 @@ def _extra(scope: Scope, name: str, where: Where) -> Iterator[_Item]:
             if isinstance(written, dict):
                 yield _Item(plain(written), where.at(index), in_place=True)
                 continue
-            raw = scope.files.read(scope.fill(str(written)))
+            raw = scope.files.read(path := scope.fill(str(written)))
             if (size := size + len(raw or b"")) > MAX_FILE_BYTES:
                 raise OverLimit(where.at(index), f"these files hold more than {MAX_FILE_BYTES >> 20} MiB; bring fewer")
-            if not (bodies := objects_in(decode(raw or b""))):
+            if not (bodies := objects_in(text := decode(raw or b""))):
                 raise CannotExpand(
                     f"{shown(written)} is missing or empty; write a file's path from the repository's root"
                 )
-            yield from (_Item(body, where.at(index)) for body in bodies)
+            yield from (_Item(body, where.at(index), file=(path, text)) for body in bodies)
         except Unreadable as error:
             where.at(index).error(f"{shown(written)} {error}")
         except (CannotExpand, BadYaml) as error:
@@ -167,10 +174,8 @@ def _confined(scope: Scope, name: str, items: list[_Item]) -> list[_Item]:
         for path, message, is_mild in breaches(item.body, scope.confines(name)):
             is_refused |= not is_mild
             if not (is_mild and scope.policy_mode == "off"):
-                inside = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-                where, text = (
-                    (item.where.at(*path), message) if item.in_place else (item.where, f"{key}{inside}: {message}")
-                )
+                where = item.where.at(*path) if item.in_place else item.where
+                text = message if item.in_place else f"{item.describe(path)}: {message}"
                 where.report("warning" if is_mild and scope.policy_mode != "enforce" else "error", text)
         if not is_refused:
             kept[key] = item

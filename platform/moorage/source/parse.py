@@ -82,9 +82,14 @@ def parse_manifests(text: str) -> list[Any]:
 @lru_cache(maxsize=8)
 def root_node(text: str) -> yaml.Node | None:
     """Where each value is written, in text that `parse` accepts. That costs memory, so ask only when it is needed."""
+    return next((node for node in root_nodes(text) if node.value != ""), None)
+
+
+@lru_cache(maxsize=1)
+def root_nodes(text: str) -> list[yaml.Node]:
+    """One for each document."""
     events, anchors = _events(text), dict[str, yaml.Node]()
-    roots = (_node(event, events, anchors) for event in events if isinstance(event, yaml.NodeEvent))
-    return next((node for node in roots if node.value != ""), None)
+    return [_node(event, events, anchors) for event in events if isinstance(event, yaml.NodeEvent)]
 
 
 def _node(event: Any, events: Iterator[Any], anchors: dict[str, yaml.Node]) -> yaml.Node:

@@ -5,8 +5,17 @@ from typing import Any
 
 from moorage.core.models import Json
 from moorage.core.problems import shown
+from moorage.source.document import child_node
 from moorage.source.files import MAX_FILE_BYTES
-from moorage.source.parse import MAX_ALIASED_VALUES, MAX_DEPTH, PULUMI_MARKERS, BadYaml, parse_manifests
+from moorage.source.parse import (
+    MAX_ALIASED_VALUES,
+    MAX_DEPTH,
+    PULUMI_MARKERS,
+    BadYaml,
+    Path,
+    parse_manifests,
+    root_nodes,
+)
 
 
 class CannotExpand(Exception):
@@ -25,6 +34,22 @@ def objects_in(text: str) -> list[Json]:
         is_list = isinstance(document, dict) and document.get("kind") == "List"
         found += document["items"] if is_list and isinstance(document.get("items"), list) else [document]
     return found
+
+
+def line_of(text: str, body: Json, path: Path) -> int:
+    """Where one of the text's objects has that field, or else the nearest field above it."""
+
+    def follow(node: Any, steps: Path) -> Any:
+        child = child_node(node, steps[0]) if steps else None
+        return follow(child[1], steps[1:]) if child else node
+
+    identity = (body["kind"], body["metadata"]["name"])
+    for root in root_nodes(text):
+        items = follow(root, ("items",))
+        for node in items.value if items.id == "sequence" else [root]:
+            if (follow(node, ("kind",)).value, follow(node, ("metadata", "name")).value) == identity:
+                return int(follow(node, path).start_mark.line) + 1
+    return 1
 
 
 def plain(value: Any) -> Any:
