@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 from moorage.core.models import Json
 from moorage.core.problems import remedy, shown
+from moorage.core.quantity import amount
 from moorage.core.schedule import checked_schedule
 from moorage.source.parse import Path
 from moorage.workload.raw.pod_rules import Breach, containers_of, under
-from moorage.workload.raw.shapes import SERVING_KINDS, claims_in, pod_of, template_path, value_at
+from moorage.workload.raw.shapes import SERVING_KINDS, claims_in, pod_of, size_of, template_path, value_at
 
 _NAME_LIMITS = {"CronJob": 52, "Service": 63, "StatefulSet": 63}
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc")
@@ -25,6 +27,8 @@ def inconsistencies(body: Json) -> Iterator[Breach]:
         yield Breach(("metadata", "name"), "the name of a Service starts with a letter and has no '.'; rename it")
     if not all(claim["spec"].get("accessModes") for claim in claims_in(body)):
         yield Breach(("spec",), "a claim needs accessModes; write [ReadWriteOnce]")
+    if not all(amount(size_of(claim)) for claim in claims_in(body)):
+        yield Breach(("spec",), "a claim needs a size above 0; write one like 1Gi")
     if rules := _BY_KIND.get(kind):
         yield from under(("spec",), rules(spec))
 
@@ -122,9 +126,18 @@ def _pod(body: Json) -> Iterator[Breach]:
         for index, variable in enumerate(container.get("env", [])):
             if variable.get("value") and "valueFrom" in variable:
                 yield Breach((*path, "env", index), "this has both value and valueFrom; keep one")
+        yield from under((*path, "resources"), _resources(container.get("resources", {})))
         for key in ("livenessProbe", "readinessProbe", "startupProbe"):
             if key in container and len(container[key].keys() & _HANDLERS) != 1:
                 yield Breach((*path, key), f"a probe needs exactly one of {', '.join(_HANDLERS)}; write one")
+
+
+def _resources(resources: Json) -> Iterator[Breach]:
+    for key in resources.get("requests", {}).keys() & resources.get("limits", {}).keys():
+        # Kubernetes has ways to write a quantity that Moorage cannot compare.
+        with suppress(ValueError):
+            if amount(str(resources["requests"][key])) > amount(str(resources["limits"][key])):
+                yield Breach(("limits", key), "this is less than the request; raise it")
 
 
 def _repeated(path: Path, items: list[Json], key: str = "name") -> Iterator[Breach]:

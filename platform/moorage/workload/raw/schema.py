@@ -46,8 +46,7 @@ def _validator() -> "Validator":
     definitions = json.loads((folder / "_definitions.json").read_bytes())["$defs"]
     for name, definition in definitions.items():
         own = name.rpartition(".")[2]
-        if "properties" not in definition:
-            definition |= VALUE_RULES.get(own, {})
+        definition |= VALUE_RULES.get(own, {})
         for field, schema in definition.get("properties", {}).items():
             if schema.get("format") == "int32":
                 schema |= {"minimum": 0, "maximum": 2**31 - 1}
@@ -79,7 +78,7 @@ def _advice(rule: str, schema: Json, value: Any) -> str:
         return remedy(str(value), filter(None, schema[rule]))
     if rule in ("minimum", "maximum"):
         return f"write a number from {schema['minimum']} to {schema['maximum']}"
-    if rule == "pattern":
+    if rule in ("pattern", "minProperties"):
         return f"write {schema['title']}"
     types = str([one["type"] for one in schema.get("oneOf", [schema])])
     if "string" in types and not isinstance(value, dict | list):

@@ -28,7 +28,8 @@ _LABELS = {"propertyNames": _KEY, "additionalProperties": {"type": "string", **_
 _DATA_KEY = _text(r"(?!\.\.|\.\Z)[-._a-zA-Z0-9]{1,253}", "only letters, digits, '-', '_' and '.'")
 _DATA = {"propertyNames": _DATA_KEY}
 _OBJECT_NAME = _text(_DOMAIN, "a name of lower-case letters, digits, '-' and '.'")
-_PORT_NAME = _text("|(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*", "a name of up to 15 lower-case letters and digits")
+_PORT_NAME = _text("(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*", "a name of up to 15 lower-case letters and digits")
+_OPTIONAL_PORT_NAME = _PORT_NAME | {"pattern": rf"^\Z|{_PORT_NAME['pattern']}"}
 _COUNT = _text("[0-9]+%", "a number with no quotes, or a percentage") | {"minimum": 0, "maximum": 2**31 - 1}
 _PORT, _PROTOCOL = _between(1, 65535), _one_of("TCP UDP SCTP")
 _ID = _between(0)
@@ -37,16 +38,21 @@ _SOME_TEXT = _text("(?s:.+)", "a value")
 # By definition, or by definition and field. The rule of a list's field is for its items.
 VALUE_RULES: dict[str, Json] = {
     "Quantity": _text(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?", "it like 250m or 1Gi"),
+    "EnvVarSource": {"minProperties": 1, "title": "a source, such as secretKeyRef"},
+    "ConfigMapKeySelector": {"required": ["name", "key"]},
+    "SecretKeySelector": {"required": ["name", "key"]},
+    "ConfigMapVolumeSource": {"required": ["name"]},
     "ConfigMap.data": _DATA,
     "ConfigMapEnvSource.name": _OBJECT_NAME,
     "ConfigMapKeySelector.key": _DATA_KEY,
     "ConfigMapKeySelector.name": _OBJECT_NAME,
     "ConfigMapVolumeSource.name": _SOME_TEXT,
+    "Container.image": _text(r"\S+", "an image's name"),
     "Container.imagePullPolicy": _one_of("Always IfNotPresent Never"),
     "Container.name": _NAME,
     "Container.terminationMessagePolicy": _one_of("File FallbackToLogsOnError"),
     "ContainerPort.containerPort": _PORT,
-    "ContainerPort.name": _PORT_NAME,
+    "ContainerPort.name": _OPTIONAL_PORT_NAME,
     "ContainerPort.protocol": _PROTOCOL,
     "CronJobSpec.concurrencyPolicy": _one_of("Allow Forbid Replace"),
     "DeploymentStrategy.type": _one_of("Recreate RollingUpdate"),
@@ -93,7 +99,7 @@ VALUE_RULES: dict[str, Json] = {
     "ServicePort.name": _OPTIONAL_NAME,
     "ServicePort.port": _PORT,
     "ServicePort.protocol": _PROTOCOL,
-    "ServicePort.targetPort": _PORT_NAME | _between(0, 65535),
+    "ServicePort.targetPort": _OPTIONAL_PORT_NAME | _between(0, 65535),
     "ServiceSpec.selector": _LABELS,
     "ServiceSpec.sessionAffinity": _one_of("None ClientIP"),
     "StatefulSetSpec.podManagementPolicy": _one_of("OrderedReady Parallel"),
@@ -104,6 +110,7 @@ VALUE_RULES: dict[str, Json] = {
     "Toleration.operator": _one_of("Equal Exists Lt Gt"),
     "Toleration.value": _VALUE,
     "TopologySpreadConstraint.maxSkew": _between(1),
+    "TopologySpreadConstraint.topologyKey": _SOME_TEXT,
     "TopologySpreadConstraint.whenUnsatisfiable": {"enum": ["DoNotSchedule", "ScheduleAnyway"]},
     "Volume.name": _NAME,
     "VolumeMount.mountPath": _SOME_TEXT,
