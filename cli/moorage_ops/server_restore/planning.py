@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from moorage.core.changes import dig
 from moorage.core.models import Json
 from moorage.core.problems import MoorageError, shown
-from moorage.source.programs import ProgramFailed
 from moorage.workload.volume_restores import VELERO_API
 from moorage_ops.backup_contents import claims_in_use, stateful_sets, volume_copies
 from moorage_ops.server_restore.journal import Journal, kept_name
@@ -18,13 +17,11 @@ _USABLE = ("Completed", "PartiallyFailed")
 
 
 def require_administrator(server: Server) -> None:
-    try:
-        server.kube.run("auth", "can-i", "patch", "persistentvolumes")
-    except ProgramFailed:
+    if not server.kube.may("patch", "persistentvolumes"):
         raise MoorageError(
             f"restoring {server.target} moves volumes between claims, which only the cluster's administrators may do; "
             "ask the platform team"
-        ) from None
+        )
 
 
 def plan(server: Server, backup: str, unfinished: Journal | None) -> Journal:
