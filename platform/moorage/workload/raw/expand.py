@@ -148,7 +148,7 @@ def _run(command: tuple[str, ...], folder: str, env: dict[str, str]) -> str:
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         try:
             code = subprocess.call(
-                (*_LIMITED, *command),
+                (*_LIMITED, *command) if os.name == "posix" else command,
                 cwd=folder,
                 env=env,
                 stdin=subprocess.DEVNULL,
@@ -158,7 +158,9 @@ def _run(command: tuple[str, ...], folder: str, env: dict[str, str]) -> str:
             )
         except subprocess.TimeoutExpired:
             raise TooCostly(f"{name} did not end within {_SECONDS} seconds; run it by hand to see why") from None
-        output, reason = (os.pread(one.fileno(), MAX_FILE_BYTES + 1, 0) for one in (out, err))
+        out.seek(0)
+        err.seek(0)
+        output, reason = out.read(MAX_FILE_BYTES + 1), err.read(MAX_FILE_BYTES)
     if code < 0 or (code and re.search(rb"out of memory|cannot allocate memory", reason)):
         raise TooCostly(
             f"{name} needs more than {_CPU_SECONDS} seconds of processor time or {_GIBIBYTES} GiB of memory; "
