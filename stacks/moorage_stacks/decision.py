@@ -14,7 +14,7 @@ from moorage.core import names
 from moorage.core.models import Json
 from moorage.core.objects import Object
 from moorage.core.part import PartId
-from moorage.core.problems import InvalidFiles, MoorageError, Problem, errors, held_systems, shown
+from moorage.core.problems import InvalidFiles, MoorageError, Problem, fatal_errors, held_systems, shown
 from moorage.guard.deployed import Deployed
 from moorage.guard.transitions import Authority
 from moorage.guard.verdict import Verdict, judge
@@ -111,7 +111,7 @@ class Decision:
 
 def decide(sources: Sources, stack: Stack, intent: Intent, *, is_preview: bool) -> Decision:
     """Raises MoorageError where the whole run must stop."""
-    if any(problem.system is None for problem in errors(sources.problems)):
+    if fatal_errors(sources.problems):
         raise InvalidFiles(judge(sources).problems)
     cluster = sources.cluster(stack.name)
     state, kube = stack.state(decrypted=intent.changed), Kube(cluster.spec.context)

@@ -4,15 +4,11 @@ import pytest
 
 from moorage.core.models import deep_merged
 from support.fleets import accepted, body, container, dump, judged, refusal, service, system
-from support.manifests import deployment, thing
+from support.manifests import deployment, thing, with_container
 
 
 def shop(**keys):
     return system(components={"api": service(**keys)})
-
-
-def with_container(**fields):
-    return deployment(containers=[{"name": "c", "image": "ghcr.io/acme/side:1", **fields}])
 
 
 def cron_job(schedule):

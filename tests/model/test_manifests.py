@@ -18,7 +18,7 @@ from support.fleets import (
     system,
     warnings,
 )
-from support.manifests import CLAIM, deployment, thing
+from support.manifests import CLAIM, deployment, thing, with_container
 
 POLICY = {"registries": ["ghcr.io/acme/"], "manifestKinds": ["monitoring.coreos.com/PodMonitor"]}
 CLUSTERS = {
@@ -33,10 +33,6 @@ SET = deep_merged(
 
 def shop(*manifests, environments=("dev",), **keys):
     return system(components={"api": service(extraManifests=list(manifests), **keys)}, environments=environments)
-
-
-def with_container(**fields):
-    return deployment(containers=[{"name": "c", "image": "ghcr.io/acme/side:1", **fields}])
 
 
 def test_a_pod_gets_the_systems_labels_and_what_it_leaves_unsaid():

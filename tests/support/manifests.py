@@ -12,6 +12,10 @@ def deployment(**pod):
     return thing("apps/v1", "Deployment", metadata={"name": "side"}, spec=spec)
 
 
+def with_container(**fields):
+    return deployment(containers=[{"name": "c", "image": "ghcr.io/acme/side:1", **fields}])
+
+
 CLAIM = thing(
     "v1",
     "PersistentVolumeClaim",

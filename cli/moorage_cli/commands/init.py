@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from moorage.core.problems import InvalidFiles, MoorageError, counted, errors
+from moorage.core.problems import InvalidFiles, MoorageError, counted, fatal_errors
 from moorage.edit.write import write_text
 from moorage.link.load import load_sources
 from moorage.source.files import DiskFiles, EditedFiles
@@ -29,7 +29,7 @@ def init(
         files = {} if update else _starting_files(folder, source or scaffold.install_source())
         files |= scaffold.github_files(folder, organization)
         sources = load_sources(EditedFiles(DiskFiles(folder), files))
-        if fatal := [problem for problem in errors(sources.problems) if problem.system is None]:
+        if fatal := fatal_errors(sources.problems):
             raise InvalidFiles(fatal)
         files |= scaffold.generated_files(folder, sources)
         for path, text in files.items():

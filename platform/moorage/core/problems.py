@@ -58,6 +58,11 @@ def errors(problems: Iterable[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.is_error]
 
 
+def fatal_errors(problems: Iterable[Problem]) -> list[Problem]:
+    """The errors that are no single system's, and stop the whole run."""
+    return [problem for problem in errors(problems) if problem.system is None]
+
+
 def held_systems(problems: Iterable[Problem]) -> set[str]:
     return {problem.system for problem in problems if problem.is_error and problem.system}
 

@@ -8,7 +8,15 @@ from typing import Any
 from moorage.config.pins import load_pins, pins_file
 from moorage.config.stacks import Cluster
 from moorage.core.part import PartId
-from moorage.core.problems import InvalidFiles, Problem, errors, fault_message, held_systems, in_order, shown
+from moorage.core.problems import (
+    InvalidFiles,
+    Problem,
+    fatal_errors,
+    fault_message,
+    held_systems,
+    in_order,
+    shown,
+)
 from moorage.features.table import FEATURES
 from moorage.guard.changes import ChangeJudge, check_new_parts
 from moorage.guard.deployed import Deployed, DeployedSystem, as_deployed
@@ -52,8 +60,7 @@ class Verdict:
 
     @property
     def fatal(self) -> list[Problem]:
-        """The errors that are no single system's, and stop the whole run."""
-        return [problem for problem in errors(self.problems) if problem.system is None]
+        return fatal_errors(self.problems)
 
     def unless_fatal(self) -> "Verdict":
         if self.fatal:
@@ -196,7 +203,7 @@ class _Judge:
                 if self.builds and self.builds(system.name):
                     for part in (part for cluster in self.deployed for part in system.parts_on(cluster)):
                         part.objects()
-        if not any(problem.system is None for problem in errors(self.found)):
+        if not fatal_errors(self.found):
             # Settled first, so that a refusal on one cluster hides no loss on another.
             held, unaccounted = self._held(), self._unaccounted()
             for cluster, deployed in self.deployed.items():

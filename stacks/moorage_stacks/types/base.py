@@ -10,7 +10,7 @@ import pulumi
 
 from moorage.config.stacks import read_stack
 from moorage.core.models import Json, Spec
-from moorage.core.problems import InvalidFiles, Problem, errors, held_systems
+from moorage.core.problems import InvalidFiles, Problem, errors, fatal_errors, held_systems
 from moorage.guard.verdict import Verdict, judge
 from moorage.link.sources import Sources
 from moorage_components.objects import child_name
@@ -124,7 +124,7 @@ class ItemStackType(StackType[Items[T]], Generic[S, T]):
         verdict, registry, policy = self.judge().unless_fatal(), self.sources.registry, self.sources.policy
         planned = list(self.plan(self.load(), verdict))
         problems = [*verdict.problems, *(one for one in planned if isinstance(one, Problem))]
-        if any(problem.system is None for problem in errors(problems)):
+        if fatal_errors(problems):
             raise InvalidFiles(problems)
         owners = {name: name.partition("/")[0] for name in self.existing}
         held = held_systems(problems) | registry.unaccounted(set(owners.values()))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from moorage.config.pins import pins_file
 from moorage.core.models import Json
-from moorage.core.problems import InvalidFiles, MoorageError, Problem, errors, in_order, printable
+from moorage.core.problems import InvalidFiles, MoorageError, Problem, errors, fatal_errors, in_order, printable
 from moorage.edit.compose.interpolation import UNSET
 from moorage.edit.compose.leftovers import note_leftovers
 from moorage.edit.compose.naming import label
@@ -38,7 +38,7 @@ class Draft:
 def draft_from_compose(
     sources: Sources, path: Path, *, system: str | None, owner: str | None, envs: Sequence[str], profiles: Sequence[str]
 ) -> Draft:
-    if fatal := [problem for problem in errors(sources.problems) if problem.system is None]:
+    if fatal := fatal_errors(sources.problems):
         raise InvalidFiles(fatal)
     root = _read(path)
     stated = root["name"].text()
